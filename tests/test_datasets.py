@@ -5,22 +5,25 @@ import pytest
 from sklearn.datasets import load_wine
 
 from hubknn.shipped import DATA
-from hubknn.study.datasets import MEDIUM_SUITE, SMALL_SUITE, load
+from hubknn.study.datasets import GENE_SUITE, MEDIUM_SUITE, SMALL_SUITE, load
+
+SUITES = {"small": SMALL_SUITE, "medium": MEDIUM_SUITE, "genes": GENE_SUITE}
+SUITE_OF = {name: suite for suite, names in SUITES.items() for name in names}
 
 
-@pytest.mark.parametrize("name", SMALL_SUITE + MEDIUM_SUITE)
+@pytest.mark.parametrize("name", SUITE_OF)
 def test_set_is_complete_and_as_its_readme_describes(name):
     X, y = load(name)
-    suite = "small" if name in SMALL_SUITE else "medium"
+    suite = SUITE_OF[name]
     row = f"| {name} | {suite} | {len(y):,} | {X.shape[1]:,} | {len(set(y))} |"
     assert row in (DATA / "README.md").read_text(encoding="utf-8")
     assert X.dtype == np.float64 and np.isfinite(X).all() and len(X) == len(y)
-    assert (len(y) < 2500) == (suite == "small")
+    assert (len(y) >= 2500) == (suite == "medium")
 
 
 def test_every_shipped_set_is_in_a_suite():
     shipped = [path.name.removesuffix(".csv.gz") for path in DATA.glob("*.csv.gz")]
-    assert sorted(shipped) == sorted(SMALL_SUITE + MEDIUM_SUITE)
+    assert sorted(shipped) == sorted(SUITE_OF)
 
 
 def test_values_are_those_of_the_source():
