@@ -1,6 +1,5 @@
 """What nbval takes on trust about the stored notebooks, and proof that the checks can fail."""
 
-import base64
 import re
 import shutil
 import subprocess
@@ -23,7 +22,8 @@ each_notebook = pytest.mark.parametrize("path", all_notebooks(), ids=lambda path
 def test_a_notebook_is_stored_executed_with_nothing_exempt_from_nbval(path):
     code = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
     assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
-    assert [tag for cell in code for tag in cell.metadata.get("tags", ())] == ["parameters"]
+    tags = [tag for cell in code for tag in cell.metadata.get("tags", ())]
+    assert [tag for tag in tags if tag != "summary"] == ["parameters"]
     assert not any("NBVAL_" in cell.source for cell in code)
     for output in (output for cell in code for output in cell.outputs):
         assert output.get("name") != "stderr"
@@ -54,10 +54,14 @@ def test_a_notebook_is_in_the_index_and_its_links_lead_somewhere(path):
 
 def test_the_committed_figures_are_exactly_those_that_the_notebooks_show():
     shown = [item for n in all_notebooks() for item in stored_figures(nbformat.read(n, 4)).items()]
-    expected = sorted(f"{name}.{kind}" for name, _ in shown for kind in ("csv", "pdf", "png"))
+    expected = sorted(
+        name + suffix
+        for name, figure in shown
+        for suffix in {".csv", ".pdf", ".png", figure.suffix}
+    )
     assert sorted(path.name for path in shipped.FIGURES.glob("[!.]*")) == expected
-    for name, png in shown:
-        assert base64.b64decode(png) == (shipped.FIGURES / f"{name}.png").read_bytes(), name
+    for name, figure in shown:
+        assert figure.picture == (shipped.FIGURES / (name + figure.suffix)).read_bytes(), name
 
 
 def test_one_changed_plotted_value_and_one_printed_number_fail_the_checks(tmp_path):

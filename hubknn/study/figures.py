@@ -1,13 +1,20 @@
 """The one figure style, and saving a figure together with the numbers it shows."""
 
+import base64
+import html
+import os
+from collections.abc import Iterable
+from io import BytesIO
+from pathlib import Path
 from typing import Any
 
 import matplotlib.pyplot as plt
 import pandas as pd
-from IPython.display import Image, display
+from IPython.display import display
 from matplotlib.figure import Figure
+from PIL import Image
 
-from hubknn.study.output import FIGURE_SUFFIXES, made_by, output_dir
+from hubknn.study.output import SLIDES_VARIABLE, made_by, output_dir
 
 # Okabe and Ito's colour-blind-safe palette, with a wine and an indigo from Paul Tol's.
 COLOURS = (
@@ -38,7 +45,9 @@ STYLE: dict[Any, Any] = {
     "lines.linewidth": 1.8,
     "lines.markersize": 5,
     "pdf.fonttype": 42,
+    "svg.hashsalt": "hubknn",
 }
+SLIDES_STYLE: dict[Any, Any] = {"font.size": 14, "legend.fontsize": 12, "lines.linewidth": 2.4}
 
 
 def series_style(index: int) -> dict[str, Any]:
@@ -48,26 +57,72 @@ def series_style(index: int) -> dict[str, Any]:
 
 
 class Figures:
-    """The figures of one notebook. Creating it switches matplotlib to the project's style."""
+    """The figures of one notebook. Creating it switches matplotlib to the project's style.
 
-    def __init__(self, notebook: str) -> None:
+    With `slides=True`, or under `hubknn run --slides`, the type is larger and each figure is
+    also written as SVG.
+    """
+
+    def __init__(self, notebook: str, *, slides: bool = False) -> None:
         self.notebook = notebook
-        plt.style.use(["default", STYLE])
+        self.slides = slides or os.environ.get(SLIDES_VARIABLE) == "1"
+        plt.style.use(["default", STYLE, SLIDES_STYLE if self.slides else {}])
 
-    def save(self, figure: Figure, name: str, data: pd.DataFrame) -> None:
+    def save(self, figure: Figure, name: str, data: pd.DataFrame, *, alt: str = "") -> None:
         """Write `name` as PNG, PDF and a CSV of `data` without its index, and show the figure.
 
-        The same figure always gives the same bytes. Both pictures name the notebook and the CSV
-        in their metadata.
+        `alt` describes the picture to a reader who cannot see it. The same figure always gives
+        the same bytes. The pictures name the notebook and the CSV in their metadata.
         """
-        png, pdf, csv = (output_dir() / f"{name}{suffix}" for suffix in FIGURE_SUFFIXES)
-        origin = f"{made_by(self.notebook)}; data in {csv.name}"
-        data.to_csv(csv, index=False, float_format="%.10g", lineterminator="\n")
-        figure.savefig(png, dpi=FILE_DPI, metadata={"Source": origin, "Software": None})
-        figure.set_layout_engine("none")
-        undated = {"Creator": None, "Producer": None, "CreationDate": None}
-        figure.savefig(pdf, dpi=FILE_DPI, metadata={"Subject": origin, **undated})
+        png = self._write(figure, name, data)
+        shown = {"image/png": _encoded(png), "text/plain": f"<Figure {name}>"}
+        options = {"width": round(figure.get_figwidth() * SCREEN_DPI), "alt": alt}
+        display(shown, metadata={"image/png": options}, raw=True)
+
+    def save_animation(
+        self,
+        frames: Iterable[Figure],
+        name: str,
+        data: pd.DataFrame,
+        *,
+        alt: str = "",
+        seconds: float = 0.7,
+    ) -> None:
+        """Write and show `name` as a GIF, and write its last frame and `data` as `save` does.
+
+        The frames must be equally large. Each is shown for `seconds`, and the last for longer.
+        """
+        pictures = []
+        for figure in frames:
+            figure.savefig(png := BytesIO(), format="png", dpi=SCREEN_DPI)
+            plt.close(figure)
+            pictures.append(Image.open(png).convert("RGB"))
+        gif = self._write(figure, name, data).with_suffix(".gif")
+        durations = [1000 * seconds] * (len(pictures) - 1) + [4000 * seconds]
+        options: dict[str, Any] = {"duration": durations, "loop": 0, "comment": self._origin(name)}
+        pictures[0].save(gif, save_all=True, append_images=pictures[1:], **options)
+        # Unlike a GIF output, an <img> is shown by every viewer of notebooks.
+        tag = f'<img alt="{html.escape(alt)}" src="data:image/gif;base64,{_encoded(gif)}">'
+        display({"text/html": tag, "text/plain": f"<Figure {name}>"}, raw=True)
+
+    def _write(self, figure: Figure, name: str, data: pd.DataFrame) -> Path:
+        stem, origin = output_dir() / name, self._origin(name)
+        data.to_csv(f"{stem}.csv", index=False, float_format="%.10g", lineterminator="\n")
+        metadata = {
+            "png": {"Source": origin, "Software": None},
+            "pdf": {"Subject": origin, "Creator": None, "Producer": None, "CreationDate": None},
+        }
+        if self.slides:
+            metadata["svg"] = {"Source": origin, "Creator": None, "Date": None}
+        for kind, fields in metadata.items():
+            figure.savefig(f"{stem}.{kind}", dpi=FILE_DPI, metadata=fields)
+            figure.set_layout_engine("none")  # the other formats keep the layout of the first
         plt.close(figure)
-        width = round(figure.get_figwidth() * SCREEN_DPI)
-        picture, metadata = Image(png.read_bytes(), width=width)._repr_mimebundle_()
-        display({**picture, "text/plain": f"<Figure {name}>"}, metadata=metadata, raw=True)
+        return Path(f"{stem}.png")
+
+    def _origin(self, name: str) -> str:
+        return f"{made_by(self.notebook)}; data in {name}.csv"
+
+
+def _encoded(file: Path) -> str:
+    return base64.b64encode(file.read_bytes()).decode()

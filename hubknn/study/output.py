@@ -1,12 +1,14 @@
-"""How a running notebook reports: its files, its progress, and parameters that it refuses.
+"""How a running notebook meets its reader: its files, its progress, and its parameters.
 
 `hubknn run`, `hubknn reproduce` and the tests steer the first two through the environment.
 """
 
 import os
+import shlex
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeVar
+from subprocess import list2cmdline
+from typing import Any, TypeVar
 
 import tqdm
 import tqdm.auto
@@ -14,7 +16,8 @@ import tqdm.auto
 DEFAULT_FOLDER = Path("hubknn-output")
 FOLDER_VARIABLE = "HUBKNN_OUTPUT"
 PROGRESS_VARIABLE = "HUBKNN_PROGRESS"  # "text", "off", or unset for a widget in Jupyter
-FIGURE_SUFFIXES = (".png", ".pdf", ".csv")
+SLIDES_VARIABLE = "HUBKNN_SLIDES"  # "1" for larger type and an SVG of each figure
+FIGURE_SUFFIXES = (".png", ".pdf", ".csv", ".svg", ".gif")  # every figure has the first three
 
 Item = TypeVar("Item")
 
@@ -26,6 +29,19 @@ def output_dir() -> Path:
     return folder
 
 
+def as_typed(file: Path) -> str:
+    """Return the path of a result as one types it in a shell.
+
+    The folder is quoted by itself, so that `hubknn run` can put the final folder in its place.
+    """
+    return os.path.join(shell_word(file.parent), shell_word(file.name))
+
+
+def shell_word(text: Path | str) -> str:
+    """Quote `text`, if it needs it, for the shell of this system."""
+    return list2cmdline([text]) if os.name == "nt" else shlex.quote(str(text))
+
+
 def made_by(notebook: str) -> str:
     """Return the words by which a figure's files name the notebook that made them."""
     return f"Made by notebooks/{notebook}.ipynb of hubknn"
@@ -35,7 +51,14 @@ def progress(items: Iterable[Item], *, total: int | None = None, desc: str = "")
     """Yield `items` under a progress bar that stays out of the stored notebook outputs."""
     mode = os.environ.get(PROGRESS_VARIABLE)
     bar = tqdm.tqdm if mode == "text" else tqdm.auto.tqdm
-    return bar(items, total=total, desc=desc, leave=False, disable=mode == "off")
+    disable = {"off": True, "text": False}.get(mode or "")  # None: a widget, or only on a terminal
+    return bar(items, total=total, desc=desc, leave=False, disable=disable)
+
+
+def as_list(value: Any) -> list[Any]:
+    """Return a list parameter as a list, also where a reader gave it a single value."""
+    several = isinstance(value, Iterable) and not isinstance(value, str)
+    return list(value) if several else [value]
 
 
 def require(condition: bool, message: str) -> None:
