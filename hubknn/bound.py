@@ -1,5 +1,6 @@
 """Theorem 1 of the paper: the sample compression bound, and the tail inversion behind it."""
 
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Any
 
 import numpy as np
@@ -81,6 +82,34 @@ def binomial_tail_inverse(n_trials: ArrayLike, n_errors: ArrayLike, delta: Array
     m, e, delta = _broadcast(n_trials=n_trials, n_errors=n_errors, delta=delta)
     _check_tail(m, e, delta)
     return _invert_tail(m, e, np.log(delta))
+
+
+def format_bound(bound: float) -> str:
+    """Write a bound as a percentage, rounded up so that the printed claim is still true.
+
+    It has one decimal, or two significant digits below 1%.
+
+    Examples
+    --------
+    >>> format_bound(0.1424), format_bound(0.07), format_bound(0.000123)
+    ('14.3%', '7%', '0.013%')
+    """
+    percent = 100 * Decimal(str(bound))
+    digits = Context(prec=3 if percent >= 10 else 2, rounding=ROUND_CEILING)
+    return f"{digits.normalize(percent):f}%"
+
+
+def format_confidence(delta: float) -> str:
+    """Write 1 - delta as a percentage, rounded down to at most twelve digits.
+
+    Examples
+    --------
+    >>> format_confidence(0.05), format_confidence(0.05 / 3), format_confidence(1e-7)
+    ('95%', '98.3%', '99.99999%')
+    """
+    risk = Context(prec=2, rounding=ROUND_CEILING).normalize(100 * Decimal(str(delta)))
+    digits = Context(prec=12, rounding=ROUND_FLOOR)
+    return f"{abs(digits.subtract(100, risk)).normalize():f}%"
 
 
 def log_n_subsets(n: Any, r: Any) -> Any:
