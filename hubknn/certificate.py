@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 from sklearn import config_context
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit
 from sklearn.utils import _safe_indexing, check_random_state, get_tags, indexable
 from sklearn.utils.multiclass import check_classification_targets
 
-from hubknn._engine.repeats import first_occurrences
+from hubknn._engine.repeats import first_occurrences, withhold_with_copies
 from hubknn.bound import binomial_tail_inverse, format_bound, format_confidence
 
 Rows = NDArray[np.intp]
@@ -50,7 +51,8 @@ class Certificate:
 
     def __repr__(self) -> str:
         new = "a random row of a new group" if self.unit == "groups" else "new rows"
-        advice = "; pass groups if the repeats are not copies" * (self.unit == "distinct rows")
+        doubt = "; if the repeated rows are not copies, pass groups=range(len(y))"
+        advice = doubt if self.unit == "distinct rows" else ""
         return (
             f"With {format_confidence(self.delta)} confidence, this model's error on {new} from "
             f"the same source is at most {format_bound(self.bound)} (it got {self.n_errors:,} of "
@@ -109,18 +111,25 @@ def certify(
         raise TypeError(f"certify needs a classifier, got {estimator!r}.")
     if not (isinstance(delta, Real) and 0 < delta <= 1):
         raise ValueError(f"delta must be above 0 and at most 1, got {delta!r}.")
+    if X is None or isinstance(X, str):
+        raise TypeError(f"X must hold the rows themselves, got {X!r}.")
     y = _complete(y, "y")
+    if len(y) < 2:
+        raise ValueError(f"certify needs at least 2 rows, got {len(y)}.")
     check_classification_targets(y)
+    if groups is not None:
+        groups = first_occurrences(_complete(groups, "groups"))
     X, y, groups = indexable(X, y, groups)
     pairwise = get_tags(model).input_tags.pairwise
     if pairwise and np.shape(X) != (len(y), len(y)):
         raise ValueError(f"Precomputed distances must be a square matrix, got {np.shape(X)}.")
+    if pairwise and not issparse(X):
+        X = np.asarray(X)
 
     rng = check_random_state(random_state)
     if groups is None:
         train, tests = _split_rows(X, y, test_size, rng)
     else:
-        groups = first_occurrences(_complete(groups, "groups"))
         train, tests = _split_groups(groups, test_size, rng)
 
     def features(rows: Rows) -> Any:
@@ -143,42 +152,28 @@ def certify(
 
 def _split_groups(groups: Rows, test_size: float, rng: np.random.RandomState) -> Split:
     """Hold out whole groups, and test one random row of each, so that trials are independent."""
+    n_groups = len(np.unique(groups))
+    if n_groups < 2:
+        raise ValueError(f"certify needs at least 2 groups, got {n_groups}.")
     splitter = GroupShuffleSplit(1, test_size=test_size, random_state=rng)
     train, held_out = next(splitter.split(groups, groups=groups))
     held_out = rng.permutation(held_out)
     test = np.sort(held_out[np.unique(groups[held_out], return_index=True)[1]])
-    return train, {"groups" if len(set(groups)) < len(groups) else "rows": test}
+    return train, {"groups" if n_groups < len(groups) else "rows": test}
 
 
 def _split_rows(X: Any, y: NDArray[Any], test_size: float, rng: np.random.RandomState) -> Split:
-    """Hold out random rows and, if repeats may be copies, also distinct rows with their copies."""
-    train, test = map(
-        np.sort, next(ShuffleSplit(1, test_size=test_size, random_state=rng).split(y))
-    )
+    """Hold out random rows and, if any rows repeat, also distinct rows with their copies."""
+    splitter = ShuffleSplit(1, test_size=test_size, random_state=rng)
+    train, test = map(np.sort, next(splitter.split(y)))
     first = first_occurrences(X)
-    if not _may_be_copies(first, y):
+    if np.array_equal(first, np.arange(len(y))):
         return train, {"rows": test}
-    # Every distinct row must be unseen with the same chance, however many copies it has. Which ones
-    # are withheld may depend on the training part alone, or `test` would no longer be a fair test.
-    # These chances do both: over Binomial(copies, 1 - share) times seen, they average to `share`.
-    share, seen = len(test) / len(y), np.bincount(first[train], minlength=len(y))
-    chance = share + (1 - share) * (share / (share - 1)) ** seen if share <= 0.5 else 0.5
-    withheld = (rng.random(len(y)) < chance)[first]
-    rest = train[~withheld[train]]
-    if len(set(y[rest])) < 2:
+    unseen = withhold_with_copies(first, train, rng)
+    rest = train[~unseen[train]]
+    if len(set(y[rest])) < 2:  # too few distinct rows to spare any
         return train, {"rows": test, "distinct rows": test[:0]}
-    return rest, {"rows": test, "distinct rows": np.unique(first[withheld])}
-
-
-def _may_be_copies(first: Rows, y: NDArray[Any]) -> bool:
-    """Tell whether rows repeat in a way that copying could explain.
-
-    A copy keeps its label. So if most rows share their features with a row of another class, the
-    source itself repeats, unless the counts show that the whole table was multiplied.
-    """
-    counts = np.bincount(first)
-    disputed = np.isin(first, first[y != y[first]])
-    return bool(counts.max() > 1 and (disputed.mean() <= 0.5 or np.gcd.reduce(counts) > 1))
+    return rest, {"rows": test, "distinct rows": np.unique(first[unseen])}
 
 
 def _splits_by_group(part: Any) -> bool:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp
 from scipy.stats import binom
 
-from hubknn.bound import binomial_tail_inverse, compression_bound
+from hubknn.bound import binomial_tail_inverse, compression_bound, format_bound, format_confidence
 
 REFERENCE = np.loadtxt(Path(__file__).parent / "reference/bound.csv", delimiter=",", skiprows=1)
 
@@ -98,3 +98,18 @@ def test_the_tail_inverse_checks_its_arguments_too():
         binomial_tail_inverse(10, 11, 0.05)
     with pytest.raises(ValueError, match=r"n_trials \(2,\), n_errors \(3,\)"):
         binomial_tail_inverse([10, 20], [1, 2, 3], 0.05)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.floats(1e-12, 1))
+def test_printed_figures_err_on_the_safe_side_and_only_slightly(value):
+    exact = Fraction(str(value))
+    bound = Fraction(format_bound(value).removesuffix("%")) / 100
+    risk = 1 - Fraction(format_confidence(value).removesuffix("%")) / 100
+    assert exact <= bound <= min(1.1 * exact, exact + Fraction(1, 1000))
+    assert exact <= risk <= 1.1 * exact + 1e-12
+
+
+def test_printed_figures_at_the_ends():
+    assert [format_bound(bound) for bound in (0, 0.1, 0.9999, 1)] == ["0%", "10%", "100%", "100%"]
+    assert [format_confidence(delta) for delta in (1, 1e-300)] == ["0%", "99.9999999999%"]

@@ -1,4 +1,4 @@
-"""Find the rows of a data set that repeat exactly."""
+"""Find the rows that repeat exactly, and keep possible copies from spoiling a test."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -28,6 +28,23 @@ def first_occurrences(X: Any, y: Any = None) -> NDArray[np.intp]:
     return first[inverse]
 
 
+def withhold_with_copies(
+    first: NDArray[np.intp], train: NDArray[np.intp], rng: np.random.RandomState
+) -> NDArray[np.bool_]:
+    """Mark a fair sample of the distinct rows, with all their copies, given a random split.
+
+    The rows that `train` misses will not do, because a row with many copies is seldom among them.
+    Nor may the choice look at the other rows, or they would stop being a fair test of true draws.
+    So a row that is in `train` c times is marked with a chance that depends on c alone: 1 for
+    c = 0, 0 for c = 1, and on average the held-out share, however many copies there are in all.
+    No such chances exist if over half is held out; then every distinct row has an even chance.
+    """
+    share = 1 - len(train) / len(first)
+    seen = np.bincount(first[train], minlength=len(first))
+    chance = share + (1 - share) * (share / (share - 1)) ** seen if share <= 0.5 else 0.5
+    return (rng.random(len(first)) < chance)[first]
+
+
 def _contents(data: Any) -> Iterator[bytes | str]:
     """Yield one string for each row, the same for equal rows."""
     if issparse(data):
@@ -39,10 +56,10 @@ def _contents(data: Any) -> Iterator[bytes | str]:
         return
     array = np.asarray(data, dtype=None if hasattr(data, "shape") else object)
     array = array.reshape(len(array), -1)
-    step = max(BATCH_VALUES // array.shape[1], 1)
+    step = max(BATCH_VALUES // max(array.shape[1], 1), 1)
     for start in range(0, len(array), step):
         batch = array[start : start + step]
-        if batch.dtype.kind in "biuf":
+        if batch.dtype.kind in "biuf" and batch.size:
             batch = np.add(batch, 0, order="C")  # -0.0 + 0 is 0.0
             yield from batch.view(f"V{batch[0].nbytes}").ravel().tolist()
         else:
