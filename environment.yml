@@ -17,6 +17,7 @@ dependencies:
   - ipykernel>=6.29
   - ipywidgets>=8.1
   - jupyterlab>=4.2
+  - latex2mathml>=3.77
   - matplotlib-base>=3.10
   - nbconvert-core>=7.16
   - openpyxl>=3.1

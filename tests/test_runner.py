@@ -1,5 +1,7 @@
 import json
 import os
+import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -9,51 +11,12 @@ from pathlib import Path
 import nbformat
 import pandas as pd
 import pytest
-from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from hubknn import shipped
 from hubknn.runner import cli, deliver
 from hubknn.runner.catalogue import find_notebook, read_parameters
 from hubknn.runner.values import parse_values
-from hubknn.study.output import made_by
-
-PARAMETERS = """\
-k = 1  # neighbours, as in k = 3
-delta = 0.05  # δ
-# Which column
-label = "a # b"  # holds the class
-rates = [0, 0.1]  # rates
-names: list[str] = []  # names
-limit: int | None = None  # limit
-flag = False  # flag
-"""
-
-
-def write_notebook(path, *sources):
-    cells = [new_code_cell(PARAMETERS, metadata={"tags": ["parameters"]})]
-    cells += map(new_code_cell, sources)
-    nbformat.write(new_notebook(cells=[new_markdown_cell("# A title"), *cells]), path)
-    return path
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).iterdir() if path.is_file()}
-
-
-@pytest.fixture(autouse=True)
-def working_directory(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def checkout(tmp_path, monkeypatch):
-    """Stand in for the checkout, with one notebook and one figure of an earlier run."""
-    for name in ("notebooks", "figures"):
-        (tmp_path / name).mkdir()
-        monkeypatch.setattr(shipped, name.upper(), tmp_path / name)
-    (tmp_path / "figures/old.png").write_text(made_by("01_tiny"))
-    (tmp_path / "figures/old.csv").write_text("x\n1\n")
-    return write_notebook(tmp_path / "notebooks/01_tiny.ipynb")
+from tests.tiny_notebooks import contents, write_notebook
 
 
 @pytest.mark.parametrize("name", ["01_tiny", "01_tiny.ipynb", "01", "tiny"])
@@ -97,7 +60,21 @@ def test_values_mean_what_they_look_like(checkout, name, text, value):
         ("run tiny -p kk 3", "no parameter 'kk'. Did you mean 'k'?"),
         ("run tiny -p k 2.5", "k takes a whole number, not '2.5'."),
         ("run tiny -p k true", "k takes a whole number"),
-        ("run tiny -p k 1 -p k 3", "k is given twice"),
+        (
+            "run tiny -p k 1 -p k 3",
+            "k is given twice. To run once for each value, write: --sweep k 1 3",
+        ),
+        ("run tiny -p rates 0.1 -p rates 0.2", "with all of them, write: -p rates 0.1,0.2"),
+        ("run tiny -p k [1,3]", "write: --sweep k 1 3"),
+        ("run tiny -p k 1,000", "k takes a whole number, not '1,000'.\n"),
+        ("run tiny --sweep delta 0.1,0.2", "write: --sweep delta 0.1 0.2"),
+        ("run tiny --sweep k 1 3 x", "k takes a whole number, not 'x'."),
+        ("run tiny --sweep kk 1 3", "Did you mean 'k'?"),
+        ("run tiny --sweep k", "needs the values"),
+        ("run tiny --sweep delta 0.1 1e-1", "has the value 1e-1 twice"),
+        ("run tiny --sweep k 1 3 -p k 5", "both -p and --sweep"),
+        ("run tiny --sweep k 1 3 --sweep delta 0.1 0.2", "Give --sweep once"),
+        ("reproduce --in-place --slides", "use --slides with --out"),
         ("run tiny -p delta nan", "delta takes a number"),
         ("run tiny -p flag 2", "flag takes true or false"),
         ("run tiny -p limit many", "limit takes a whole number or None"),
@@ -116,7 +93,8 @@ def test_a_mistake_is_refused_before_anything_runs(checkout, monkeypatch, capsys
     assert message in capsys.readouterr().err
 
 
-def test_run_redraws_fig_3_for_new_parameters_in_a_folder_of_its_own(capsys):
+def test_run_redraws_fig_3_for_new_parameters_in_a_folder_of_its_own(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
     assert cli.main(["run", "03", "-p", "n_train", "20", "-p", "error_rates", "[1e-3,0.2]"]) == 0
     folder = Path("hubknn-output/03_compression_bound-1")
     printed = capsys.readouterr().out
@@ -140,22 +118,31 @@ def test_run_reads_relative_paths_in_its_own_python_and_spares_the_input(checkou
         "text = pathlib.Path(label).read_text() + sys.prefix",
         "pathlib.Path(os.environ['HUBKNN_OUTPUT'], 'table.csv').write_text(text)",
     )
-    Path("table.csv").write_text("mine ")
-    deliver.deliver([Path("table.csv")], Path("o {k}"))
+    deliver.deliver(lambda folder: {folder / "table.csv": b"mine "}, Path("o {k}"), "", inputs=[])
     assert cli.main(["run", "tiny", "-p", "label", "o {k}/table.csv", "--out", "o {k}"]) == 0
     assert Path("o {k}/table.csv").read_text() == "mine "
     assert Path("o {k}/01_tiny-1/table.csv").read_text() == "mine " + sys.prefix
 
 
-def test_only_untouched_results_of_earlier_runs_may_be_replaced():
-    files = [Path(name) for name in ("ours.csv", "edited.csv", "theirs.csv", "new.csv")]
-    for file in files:
-        file.write_text("result")
-    deliver.deliver(files[:2], Path("out"))
-    Path("out/edited.csv").write_text("with notes")
-    Path("out/theirs.csv").write_text("own work")
-    in_the_way = deliver.files_in_the_way(files, Path("out"), inputs=[])
-    assert [path.name for path in in_the_way] == ["edited.csv", "theirs.csv"]
+def test_a_run_prints_its_summary_with_final_paths_and_leaves_a_page_that_loads_nothing(
+    checkout, capsys
+):
+    write_notebook(
+        checkout,
+        "from hubknn.study.output import as_typed, output_dir\nprint('<b>detail</b>')",
+        summary="print('cat', as_typed(output_dir() / 'my model.json'))",
+        text="Take $k^2$ from [the index](00_start_here.ipynb).",
+    )
+    assert cli.main(["run", "tiny", "--out", "it's here"]) == 0
+    printed = capsys.readouterr().out
+    assert "detail" not in printed
+    command = printed.splitlines()[-1]
+    assert shlex.split(command) == ["cat", "it's here/my model.json"]
+    assert nbformat.read("it's here/01_tiny.ipynb", 4).cells[-1].outputs[0].text == f"{command}\n"
+    page = Path("it's here/01_tiny.html").read_text("utf-8")
+    assert "&lt;b&gt;detail" in page
+    assert "<msup>" in page
+    assert not re.search(r"<script|<link|href=|hubknn-\w+/run", page)
 
 
 def test_bad_input_reaches_the_terminal_as_one_sentence(checkout, capfd):
@@ -167,12 +154,14 @@ def test_bad_input_reaches_the_terminal_as_one_sentence(checkout, capfd):
     assert not Path("hubknn-output").exists()
 
 
-def test_progress_shows_in_the_terminal_and_not_in_the_executed_notebook(checkout, capsys):
+@pytest.mark.parametrize("terminal", [True, False])
+def test_progress_shows_only_in_a_terminal(checkout, monkeypatch, capsys, terminal):
     write_notebook(
         checkout, "from hubknn.study.output import progress\n[*progress([1], desc='fits')]"
     )
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
     assert cli.main(["run", "tiny", "--out", "out"]) == 0
-    assert "fits" in capsys.readouterr().err
+    assert ("fits" in capsys.readouterr().err) == terminal
     outputs = nbformat.read("out/01_tiny.ipynb", 4).cells[-1].outputs
     assert [output.output_type for output in outputs] == ["execute_result"]
 
@@ -210,26 +199,46 @@ def test_a_failed_run_leaves_the_old_figures_whole(checkout, capsys, last_cell, 
     assert contents("figures") == before
 
 
-@pytest.mark.skipif(os.name == "nt", reason="sends Ctrl-C to a POSIX process group")
-def test_ctrl_c_ends_the_run_and_leaves_earlier_results_whole(checkout):
+@pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")
+@pytest.mark.parametrize(
+    ("arguments", "send", "name"),
+    [
+        (["reproduce"], "killpg", "SIGINT"),  # Ctrl-C reaches the whole group
+        (["run"], "kill", "SIGTERM"),
+        (["run", "--sweep", "k", "1", "3"], "kill", "SIGTERM"),
+    ],
+)
+def test_a_signal_ends_the_run_and_leaves_nothing_behind(checkout, tmp_path, arguments, send, name):
     write_notebook(checkout, WRITE_FIGURE, "import time\nopen('started', 'w')\ntime.sleep(600)")
     before = contents("figures")
-    command = [sys.executable, "-m", "hubknn.runner", "reproduce", checkout, "--out", "figures"]
+    (temporary := tmp_path / "tmp").mkdir()
+    command = [sys.executable, "-m", "hubknn.runner", arguments[0], checkout, *arguments[1:]]
     with subprocess.Popen(
-        command,
+        [*command, "--out", "figures"],
         stderr=subprocess.PIPE,
+        env=os.environ | {"TMPDIR": str(temporary)},
         start_new_session=True,
         # Tests that run as a background job would pass on an ignored SIGINT.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         while not Path("started").exists() and process.poll() is None:
             time.sleep(0.05)
-        os.killpg(process.pid, signal.SIGINT)
-        assert process.stderr.read().endswith(b"earlier results are untouched.\n")
-    assert process.returncode == 130
+        assert any(temporary.glob("hubknn-*"))
+        getattr(os, send)(process.pid, signal.Signals[name])
+        # The pipe closes only when the kernels have ended too.
+        _, errors = process.communicate(timeout=120)
+    assert errors == b"hubknn: interrupted; earlier results are untouched.\n"
+    assert process.returncode == 128 + signal.Signals[name]
     assert contents("figures") == before
+    assert list(temporary.glob("hubknn-*")) == []
 
 
-def test_copy_gives_every_notebook():
-    assert cli.main(["copy", "mine"]) == 0
-    assert contents("mine") == contents(shipped.NOTEBOOKS)
+def test_the_command_starts_without_importing_anything_slow():
+    slow = ["numpy", "pandas", "IPython", "nbformat", "matplotlib"]
+    code = f"import sys, hubknn.runner.arguments; print({slow} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_copy_gives_every_notebook(tmp_path):
+    assert cli.main(["copy", str(tmp_path)]) == 0
+    assert contents(tmp_path) == contents(shipped.NOTEBOOKS)

@@ -5,15 +5,18 @@ import itertools
 import json
 import os
 import signal
-from collections.abc import Iterator
-from contextlib import contextmanager
+import stat
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from hubknn import shipped
-from hubknn.runner import CommandError
-from hubknn.study.output import FIGURE_SUFFIXES, made_by
+from hubknn.runner import STOP_SIGNALS, CommandError
+from hubknn.study.output import DEFAULT_FOLDER, FIGURE_SUFFIXES, made_by
 
 LEDGER = ".hubknn-written.json"  # the digests of the files that earlier runs put in a folder
+
+Files = dict[Path, bytes]
 
 
 def check_folder(folder: Path) -> None:
@@ -26,7 +29,85 @@ def check_folder(folder: Path) -> None:
         raise CommandError(f"{existing} is not a writable folder; choose another with --out.")
 
 
-def new_folder(parent: Path, name: str) -> Path:
+def deliver(
+    results: Callable[[Path], Files], out: Path | None, name: str, inputs: list[Path]
+) -> tuple[Path, Files]:
+    """Write `results(folder)` to `out`, or else to a new folder; return the folder and the files.
+
+    A new folder inside `out` takes them all if any file there must not, or cannot, be replaced.
+    """
+    if out is not None:
+        files, ours = results(out), _replaceable(out, inputs)
+        if kept := [path for path in files if os.path.lexists(path) and path not in ours]:
+            reason = f"Your {kept[0]} stays as it is"
+        else:
+            # An earlier run's SVG, say, must not stay beside this run's PNG of the same name.
+            outdated = _all_formats(path for path in files if path.suffix == ".png")
+            try:
+                write_all(files | _ledger(out, files), remove=(outdated & ours) - files.keys())
+                return out, files
+            except (PermissionError, NotADirectoryError, FileExistsError) as error:
+                reason = f"{error.filename} is locked or cannot be replaced"
+    folder = _new_folder(out or DEFAULT_FOLDER, name)
+    files = results(folder)
+    write_all(files | _ledger(folder, files))
+    if out is not None:
+        print(f"{reason}; this run's files are in {folder} instead.")
+    return folder, files
+
+
+def update_checkout(files: Files) -> None:
+    """Refresh figures/ and the stored outputs, dropping figures that these notebooks gave up."""
+    notebooks = [path for path in files if path.suffix == ".ipynb"]
+    figures = {path.stem for path in files if path.suffix == ".png"}
+    contents = {shipped.NOTEBOOKS / path.name: files[path] for path in notebooks}
+    contents |= {shipped.FIGURES / path.name: files[path] for path in files if path.stem in figures}
+    origins = [made_by(notebook.stem).encode() for notebook in notebooks]
+    pictures = shipped.FIGURES.glob("*.png")
+    earlier = (png for png in pictures if any(origin in png.read_bytes() for origin in origins))
+    write_all(contents, remove=_all_formats(earlier) - contents.keys())
+
+
+def write_all(files: Files, remove: Iterable[Path] = ()) -> None:
+    """Write all of `files` and delete those to `remove`, or else change nothing.
+
+    The new files are first written beside their places, in case the disk is full. The old ones
+    are then moved aside, and are moved back if one turns out to be locked by another program.
+    """
+    drafts = {path: path.with_name(f".hubknn-new-{path.name}") for path in files}
+    old = [path for path in (*files, *remove) if path.is_file()]
+    backups = {path: path.with_name(f".hubknn-old-{path.name}") for path in old}
+    with _uninterrupted(), ExitStack() as undo:
+        for path, draft in drafts.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            undo.callback(draft.unlink, missing_ok=True)
+            draft.write_bytes(files[path])
+        for path, backup in backups.items():
+            path.replace(backup)
+            undo.callback(backup.replace, path)
+        for path, draft in drafts.items():
+            draft.replace(path)
+            undo.callback(path.unlink)
+        undo.pop_all()
+        for backup in backups.values():
+            backup.unlink()
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    handlers = {number: signal.signal(number, signal.SIG_IGN) for number in STOP_SIGNALS}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+def _all_formats(pictures: Iterable[Path]) -> set[Path]:
+    return {png.with_suffix(suffix) for png in pictures for suffix in FIGURE_SUFFIXES}
+
+
+def _new_folder(parent: Path, name: str) -> Path:
     """Create and return the first of `name-1`, `name-2`, ... that does not exist."""
     folders = (parent / f"{name}-{number}" for number in itertools.count(1))
     folder = next(folder for folder in folders if not folder.exists())
@@ -34,67 +115,33 @@ def new_folder(parent: Path, name: str) -> Path:
     return folder
 
 
-def files_in_the_way(files: list[Path], folder: Path, inputs: list[Path]) -> list[Path]:
-    """Return what `files` would replace in `folder` that is an input, or no earlier run's work."""
-    ledger = _read_ledger(folder)
-
-    def replaceable(path: Path) -> bool:
-        if path.is_symlink() or not path.is_file() or any(map(path.samefile, inputs)):
-            return False
-        return ledger.get(path.name) == _digest(path)
-
-    targets = [folder / file.name for file in files]
-    return [path for path in targets if os.path.lexists(path) and not replaceable(path)]
+def _replaceable(folder: Path, inputs: list[Path]) -> set[Path]:
+    """Return the files that earlier runs put in `folder`, unless changed, protected or an input."""
+    digests = {folder / name: digest for name, digest in _read_ledger(folder).items()}
+    return {
+        path
+        for path, digest in digests.items()
+        if path.is_file() and not path.is_symlink() and path.stat().st_mode & stat.S_IWUSR
+        if not any(map(path.samefile, inputs)) and _holds(path, digest)
+    }
 
 
-def deliver(files: list[Path], folder: Path) -> None:
-    """Put `files` in `folder`, and note them there as ours to replace."""
-    ledger = _read_ledger(folder) | {file.name: _digest(file) for file in files}
-    contents = {folder / file.name: file.read_bytes() for file in files}
-    _write_all(contents | {folder / LEDGER: json.dumps(ledger, indent=1).encode()})
-
-
-def update_checkout(files: list[Path]) -> None:
-    """Refresh figures/ and the stored outputs, dropping figures that these notebooks gave up."""
-    notebooks = [file for file in files if file.suffix == ".ipynb"]
-    figures = {file.stem for file in files if file.suffix == ".png"}
-    contents = {shipped.NOTEBOOKS / file.name: file.read_bytes() for file in notebooks}
-    contents |= {shipped.FIGURES / f.name: f.read_bytes() for f in files if f.stem in figures}
-    _write_all(contents)
-    origins = [made_by(notebook.stem).encode() for notebook in notebooks]
-    for png in list(shipped.FIGURES.glob("*.png")):
-        if png.stem not in figures and any(origin in png.read_bytes() for origin in origins):
-            for suffix in FIGURE_SUFFIXES:
-                png.with_suffix(suffix).unlink(missing_ok=True)
-
-
-def _write_all(contents: dict[Path, bytes]) -> None:
-    """Write every file beside its place first, so that a full disk replaces none of them."""
-    drafts = {path: path.with_name(f".hubknn-draft-{path.name}") for path in contents}
-    with _uninterrupted():
-        try:
-            for path, draft in drafts.items():
-                path.parent.mkdir(parents=True, exist_ok=True)
-                draft.write_bytes(contents[path])
-            for path, draft in drafts.items():
-                draft.replace(path)
-        finally:
-            for draft in drafts.values():
-                draft.unlink(missing_ok=True)
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _holds(path: Path, digest: str) -> bool:
     try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
+        return _digest(path.read_bytes()) == digest
+    except PermissionError:  # on Windows, another program can lock a file against reading too
+        return False
+
+
+def _ledger(folder: Path, files: Files) -> Files:
+    """Return the ledger of `folder`, with `files` noted as ours to replace."""
+    added = {path.relative_to(folder).as_posix(): _digest(files[path]) for path in files}
+    return {folder / LEDGER: json.dumps(_read_ledger(folder) | added, indent=1).encode()}
 
 
 def _read_ledger(folder: Path) -> dict[str, str]:
     return json.loads((folder / LEDGER).read_bytes()) if (folder / LEDGER).exists() else {}
 
 
-def _digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

@@ -1,51 +1,112 @@
-"""Execute one notebook in a fresh kernel of this very Python."""
+"""Execute notebooks, each in a fresh kernel of this very Python."""
 
 import builtins
+import logging
 import os
 import re
 import sys
+from contextlib import closing
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import nbformat
 import papermill
+from joblib import Parallel, cpu_count, delayed
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
+from nbformat.v4 import new_code_cell, new_notebook
 
 from hubknn.runner import CommandError
-from hubknn.study.output import FOLDER_VARIABLE, PROGRESS_VARIABLE
+from hubknn.study.output import FOLDER_VARIABLE, PROGRESS_VARIABLE, SLIDES_VARIABLE
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 
+# The parameters are checked already, and papermill warns of lines that its own parser cannot read.
+logging.getLogger("papermill").setLevel(logging.ERROR)
 
-def execute(notebook: Path, values: dict[str, Any], folder: Path, *, progress: bool) -> Path:
-    """Run `notebook` in the current directory; it and all it writes go to the new `folder`."""
-    folder.mkdir()
+
+class Run(NamedTuple):
+    """A notebook, the parameters to change, and the new folder for all that it writes."""
+
+    notebook: Path
+    values: dict[str, Any]
+    folder: Path
+    slides: bool = False
+
+
+def execute(run: Run, *, watched: bool = False) -> None:
+    """Execute `run` in the current directory. A `watched` run shows its progress and warnings."""
+    executed = _execute(nbformat.read(run.notebook, as_version=4), run, watched)
+    nbformat.write(without_traces(executed), run.folder / run.notebook.name)
+
+
+def execute_all(runs: dict[str, Run]) -> None:
+    """Execute the titled runs two at a time, as the longer ones spread their own work further."""
+    pool = Parallel(min(2, cpu_count(), len(runs)), return_as="generator_unordered")
+    finished = pool(delayed(_execute_titled)(title, run) for title, run in runs.items())
+    with closing(finished):
+        for count, title in enumerate(finished, start=1):
+            print(f"[{count}/{len(runs)}] {title}", flush=True)
+
+
+def check(runs: dict[str, Run], folder: Path) -> None:
+    """Put each titled run's values to the notebook's own checks, all in one kernel.
+
+    Those are the calls of `require` in the cell after the parameters.
+    """
+    first = next(iter(runs.values()))
+    code = [c for c in nbformat.read(first.notebook, as_version=4).cells if c.cell_type == "code"]
+    for parameters, checks in pairwise(code):
+        if "parameters" in parameters.metadata.get("tags", ()) and "require(" in checks.source:
+            break
+    else:
+        return
+    cells = []
+    for run in runs.values():
+        changes = (f"{name} = {value!r}" for name, value in run.values.items())
+        cells.append(new_code_cell("\n".join([parameters.source, *changes, checks.source])))
+    _execute(new_notebook(cells=cells), Run(first.notebook, {}, folder), False, titles=list(runs))
+
+
+def _execute_titled(title: str, run: Run) -> str:
+    try:
+        execute(run)
+    except CommandError as error:
+        raise CommandError(f"With {title}, {error}" if run.values else error) from None
+    return title
+
+
+def _execute(
+    notebook: nbformat.NotebookNode, run: Run, watched: bool, titles: list[str] | None = None
+) -> nbformat.NotebookNode:
+    run.folder.mkdir()
     variables = {
-        FOLDER_VARIABLE: str(folder),
-        PROGRESS_VARIABLE: "text" if progress else "off",
+        FOLDER_VARIABLE: str(run.folder),
+        PROGRESS_VARIABLE: "text" if watched and sys.stderr.isatty() else "off",
+        SLIDES_VARIABLE: str(int(run.slides)),
         "PYTHONSAFEPATH": "1",  # a script in the current directory must not replace a library
     }
     try:
-        executed = papermill.execute_notebook(
-            nbformat.read(notebook, as_version=4),
+        return papermill.execute_notebook(
+            notebook,
             None,
-            parameters=values,
+            parameters=run.values,
             kernel_name="python3",
             language="python",
             kernel_manager_class=_own_kernel(variables),
             extra_arguments=["--log-level=CRITICAL"],  # it logs a normal shutdown as an error
             progress_bar=False,
-            stderr_file=sys.stderr if progress else None,
+            stderr_file=sys.stderr if watched else None,
             coalesce_streams=True,
         )
     except papermill.PapermillExecutionError as error:
-        raise CommandError(f"{notebook.stem}: {_explain(error)}") from None
+        context = f"With {titles[error.cell_index]}, " if titles else ""
+        raise CommandError(f"{context}{run.notebook.stem}: {_explain(error)}") from None
     except DeadKernelError:
-        raise CommandError(f"{notebook.stem}: the kernel died, perhaps out of memory.") from None
-    nbformat.write(_without_traces(executed), folder / notebook.name)
-    return folder
+        message = f"{run.notebook.stem}: the kernel died, perhaps out of memory."
+        raise CommandError(message) from None
 
 
 def _own_kernel(variables: dict[str, str]) -> type[AsyncKernelManager]:
@@ -67,7 +128,7 @@ def _explain(error: papermill.PapermillExecutionError) -> str:
     return f"cell {error.exec_count} failed.\n{traceback}"
 
 
-def _without_traces(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
+def without_traces(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
     """Drop what differs between equal runs: times, progress, widget ids and the Python version."""
     notebook.metadata = {
         "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},

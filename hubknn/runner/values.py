@@ -1,5 +1,7 @@
-"""Turn `-p NAME VALUE` into values of the types that the notebook expects."""
+"""Turn the texts of `-p` and `--sweep` into values of the types that the notebook expects."""
 
+import re
+from collections.abc import Container
 from contextlib import suppress
 from decimal import Decimal
 from math import isfinite
@@ -11,6 +13,7 @@ import yaml
 
 from hubknn.runner import CommandError
 from hubknn.runner.catalogue import read_parameters, suggest
+from hubknn.study.output import shell_word
 
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 _NAMES = {
@@ -24,20 +27,66 @@ _NAMES = {
 
 def parse_values(notebook: Path, pairs: list[list[str]]) -> dict[str, Any]:
     """Return the typed values, refusing an unknown or repeated name and a value of a wrong type."""
-    parameters = read_parameters(notebook)
     values = {}
     for name, text in pairs:
-        if name not in parameters:
-            hint = suggest(name, parameters)
-            raise CommandError(f"{notebook.stem} has no parameter {name!r}. {hint}")
+        kind = _kind(notebook, name)
         if name in values:
-            raise CommandError(f"{name} is given twice; write several values as [a, b].")
-        kind = parameters[name].kind
-        try:
-            values[name] = _convert(text, kind)
-        except (ValueError, KeyError, yaml.YAMLError):
-            raise CommandError(f"{name} takes {_describe(kind)}, not {text!r}.") from None
+            texts = [text for other, text in pairs if other == name]
+            message = f"{name} is given twice. To run once for each value, {_write(name, texts)}"
+            if get_origin(kind) is list:
+                joined = shell_word(",".join(text.strip("[]") for text in texts))
+                message += f"\nFor one run with all of them, write: -p {name} {joined}"
+            raise CommandError(message)
+        values[name] = _parse(name, text, kind)
     return values
+
+
+def parse_sweep(
+    notebook: Path, sweeps: list[list[str]], fixed: Container[str]
+) -> tuple[str, dict[str, Any]]:
+    """Return the name of the swept parameter, and its typed values by the text given for each."""
+    (name, *texts), *others = sweeps
+    if others:
+        raise CommandError("Give --sweep once, with one parameter and all its values.")
+    kind = _kind(notebook, name)
+    if name in fixed:
+        raise CommandError(f"{name} is given with both -p and --sweep; leave out the -p.")
+    if not texts:
+        raise CommandError(f"--sweep {name} needs the values to run with, separated by spaces.")
+    values: dict[str, Any] = {}
+    for text in texts:
+        if (value := _parse(name, text, kind)) in values.values():
+            raise CommandError(f"--sweep {name} has the value {text} twice.")
+        values[text] = value
+    return name, values
+
+
+def sweep_advice(name: str, text: Any) -> str:
+    """Return how to sweep `name`, if `text` looks like several values: not 1,000 or 0,05."""
+    if not isinstance(text, str) or not re.search(r"^\s*\[|,(?!0\d)", text):
+        return ""
+    items = re.findall(r"""[^\s,'"[\]]+""", text)
+    return f" To run once for each of several values, {_write(name, items)}" if items else ""
+
+
+def _write(name: str, texts: list[str]) -> str:
+    return f"write: --sweep {name} {' '.join(map(shell_word, texts))}"
+
+
+def _kind(notebook: Path, name: str) -> Any:
+    parameters = read_parameters(notebook)
+    if name not in parameters:
+        hint = suggest(name, parameters)
+        raise CommandError(f"{notebook.stem} has no parameter {name!r}. {hint}")
+    return parameters[name].kind
+
+
+def _parse(name: str, text: str, kind: Any) -> Any:
+    try:
+        return _convert(text, kind)
+    except (ValueError, KeyError, yaml.YAMLError):
+        advice = "" if get_origin(kind) is list else sweep_advice(name, text)
+        raise CommandError(f"{name} takes {_describe(kind)}, not {text!r}.{advice}") from None
 
 
 def _convert(text: str, kind: Any) -> Any:
