@@ -230,7 +230,7 @@ def test_a_signal_ends_the_run_and_leaves_nothing_behind(checkout, tmp_path, arg
     assert errors == b"hubknn: interrupted; earlier results are untouched.\n"
     assert process.returncode == 128 + signal.Signals[name]
     assert contents("figures") == before
-    assert list(temporary.glob("hubknn-*")) == []
+    assert list(temporary.iterdir()) == []
 
 
 def test_the_command_starts_without_importing_anything_slow():

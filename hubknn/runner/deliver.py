@@ -4,14 +4,13 @@ import hashlib
 import itertools
 import json
 import os
-import signal
 import stat
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from pathlib import Path
 
 from hubknn import shipped
-from hubknn.runner import STOP_SIGNALS, CommandError
+from hubknn.runner import STOP_SIGNALS, CommandError, ignoring
 from hubknn.study.output import DEFAULT_FOLDER, FIGURE_SUFFIXES, made_by
 
 LEDGER = ".hubknn-written.json"  # the digests of the files that earlier runs put in a folder
@@ -77,7 +76,7 @@ def write_all(files: Files, remove: Iterable[Path] = ()) -> None:
     drafts = {path: path.with_name(f".hubknn-new-{path.name}") for path in files}
     old = [path for path in (*files, *remove) if path.is_file()]
     backups = {path: path.with_name(f".hubknn-old-{path.name}") for path in old}
-    with _uninterrupted(), ExitStack() as undo:
+    with ignoring(*STOP_SIGNALS), ExitStack() as undo:
         for path, draft in drafts.items():
             path.parent.mkdir(parents=True, exist_ok=True)
             undo.callback(draft.unlink, missing_ok=True)
@@ -91,16 +90,6 @@ def write_all(files: Files, remove: Iterable[Path] = ()) -> None:
         undo.pop_all()
         for backup in backups.values():
             backup.unlink()
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    handlers = {number: signal.signal(number, signal.SIG_IGN) for number in STOP_SIGNALS}
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
 
 
 def _all_formats(pictures: Iterable[Path]) -> set[Path]:

@@ -4,6 +4,7 @@ import builtins
 import logging
 import os
 import re
+import signal
 import sys
 from contextlib import closing
 from itertools import pairwise
@@ -18,7 +19,7 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 from nbformat.v4 import new_code_cell, new_notebook
 
-from hubknn.runner import CommandError
+from hubknn.runner import CommandError, ignoring
 from hubknn.study.output import FOLDER_VARIABLE, PROGRESS_VARIABLE, SLIDES_VARIABLE
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
@@ -45,7 +46,8 @@ def execute(run: Run, *, watched: bool = False) -> None:
 def execute_all(runs: dict[str, Run]) -> None:
     """Execute the titled runs two at a time, as the longer ones spread their own work further."""
     pool = Parallel(min(2, cpu_count(), len(runs)), return_as="generator_unordered")
-    finished = pool(delayed(_execute_titled)(title, run) for title, run in runs.items())
+    with ignoring(signal.SIGINT):  # Ctrl-C is for this process, which then ends the workers
+        finished = pool(delayed(_execute_titled)(title, run) for title, run in runs.items())
     with closing(finished):
         for count, title in enumerate(finished, start=1):
             print(f"[{count}/{len(runs)}] {title}", flush=True)
@@ -95,7 +97,7 @@ def _execute(
             parameters=run.values,
             kernel_name="python3",
             language="python",
-            kernel_manager_class=_own_kernel(variables),
+            kernel_manager_class=_own_kernel(variables, Path(f"{run.folder}.json")),
             extra_arguments=["--log-level=CRITICAL"],  # it logs a normal shutdown as an error
             progress_bar=False,
             stderr_file=sys.stderr if watched else None,
@@ -109,11 +111,12 @@ def _execute(
         raise CommandError(message) from None
 
 
-def _own_kernel(variables: dict[str, str]) -> type[AsyncKernelManager]:
+def _own_kernel(variables: dict[str, str], connection_file: Path) -> type[AsyncKernelManager]:
     class OwnKernel(AsyncKernelManager):
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             # With no folders to search, "python3" can only be this environment's ipykernel.
             self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
+            self.connection_file = str(connection_file)  # it goes with the staging folder
             self.transport_encryption = "auto"
             await super().start_kernel(**options, env=os.environ | variables)
 
