@@ -1,6 +1,6 @@
 """The scikit-learn estimator: select references, predict with them, and certify the result."""
 
-from itertools import islice
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -11,19 +11,17 @@ from sklearn.utils import Tags, _safe_indexing, check_random_state
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
-from tqdm import tqdm
 
-from hubknn import defaults, inputs
+from hubknn._engine import inputs, storage
+from hubknn._engine.distances import Floats, Rows, embed
+from hubknn._engine.index import Index
 from hubknn.bound import compression_bound
-from hubknn.distances import Floats, Rows, embed
-from hubknn.fitness import FULL_LOSS, fitness_of, soft_errors
-from hubknn.hubness import N_NEIGHBOURS, UNCERTAINTY_WEIGHT, neighbourhood
-from hubknn.levels import Space
-from hubknn.neighbours import Index, count_votes, vote
+from hubknn.evolution import class_floors
+from hubknn.fitness import auto_compression
+from hubknn.hubness import UNCERTAINTY_WEIGHT, rarity_weights
+from hubknn.neighbours import count_votes, vote
 from hubknn.scaling import Ranges, scaling_rows
-from hubknn.search import search
-from hubknn.task import UNIT_WEIGHT, Task, describe
-from hubknn.tiles import score, survey
+from hubknn.selection import Settings, select
 
 BATCH_VALUES = 2**22  # so many values of X are made dense and scaled at once
 
@@ -134,7 +132,8 @@ class HubKNNClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Select the references among the rows of X, and certify them on the other rows."""
-        self.__dict__.pop("_index", None)  # a fit that fails must not leave half of two models
+        for name in ("_references", "_index"):  # a fit that fails must not leave half of two models
+            self.__dict__.pop(name, None)
         inputs.check_parameters(self.get_params())
         checked, targets = validate_data(self, X, y, **inputs.ARRAY_RULES)
         check_classification_targets(targets)
@@ -143,9 +142,12 @@ class HubKNNClassifier(ClassifierMixin, BaseEstimator):
         n = len(labels)
 
         spent = scaling_rows(n) if self.scale else np.arange(0)
-        self._ranges = Ranges.of(data[spent]) if self.scale else None
+        self._ranges = tuple(Ranges.of(data[spent])) if self.scale else None
         data = self._scaled(data)
-        kept = self.sample_indices_ = self._select(self._task(data, labels))
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        points, settings = embed(data, self.metric), self._settings(labels)
+        self.history_, self.influence_ = select(points, labels, settings, rng)
+        kept = self.sample_indices_ = self.history_[-1]["subset"]
         index = Index(kept if self.metric == "precomputed" else data[kept], self.metric)
 
         wrong = vote(labels[kept][index.query(data, self.n_neighbors)[1]]) != labels
@@ -154,55 +156,29 @@ class HubKNNClassifier(ClassifierMixin, BaseEstimator):
         self.error_bound_ = float(
             compression_bound(n, len(kept), self.n_errors_, self.delta, n_trials=self.n_trials_)
         )
-        self._labels, self._index = labels[kept], index
+        self._labels, self._references, self._metric = labels[kept], index.data, self.metric
         return self
 
-    def _task(self, data: NDArray[Any], labels: Rows) -> Task:
-        """Describe the training set and the settings in the terms of the search."""
+    def _settings(self, labels: Rows) -> Settings:
+        """Check the parameters against the classes, and put numbers in place of words."""
         n, k, counts = len(labels), int(self.n_neighbors), np.bincount(labels)
-        floors = defaults.class_floors(counts, k)
-        inputs.check_room(n, k, floors.sum(), self.max_references)
+        inputs.check_room(n, k, class_floors(counts, k).sum(), self.max_references)
         weights = compute_class_weight(
             self.class_weight, classes=self.classes_, y=self.classes_[labels]
         )
         inputs.check_class_weights(weights)
         if self.class_weight != "balanced":
-            weights *= defaults.rarity_weights(counts)
+            weights *= rarity_weights(counts)
         auto = self.compression == "auto"
-        self.compression_ = defaults.auto_compression(n, k) if auto else float(self.compression)
-
-        points = embed(data, self.metric)
-        near = neighbourhood(points, labels, self.metric, N_NEIGHBOURS, self.n_jobs)
-        space = Space.around(points, self.metric, near.distances.max(axis=1, initial=0))
-        weights = (weights / weights.max())[labels] * near.weights(self.uncertainty_weight)
-        samples = describe(space, labels, near, weights, k, self.hub_guidance)
-        table = soft_errors(defaults.step_width(self.compression_))
-        cap = min(int(self.max_references or n), n)
-        fitness = fitness_of(samples.weights, self.compression_)
-        return Task(space, samples, table, floors, cap, fitness)
-
-    def _select(self, task: Task) -> Rows:
-        """Run the search, record its course, and return the references."""
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        settings = self.compression_, self.population_size, self.crossover, rng, self.n_jobs
-        steps = self.n_generations + 1
-        generations = islice(search(task, *settings), steps)
-        if self.verbose:
-            generations = tqdm(generations, desc="Generations", total=steps)
-        self.history_ = []
-        for number, best in enumerate(generations):
-            self.history_.append(
-                {
-                    "generation": number,
-                    "fitness": best.fitness,
-                    "error": best.loss / task.fitness.worst_loss,
-                    "size": len(best.members),
-                    "subset": best.members,
-                }
-            )
-        influence = score(task, survey(task, best.members, self.n_jobs))[1]
-        self.influence_ = influence[best.members] / (FULL_LOSS * UNIT_WEIGHT)
-        return best.members
+        self.compression_ = auto_compression(n, k) if auto else float(self.compression)
+        return Settings(
+            **{name: getattr(self, name) for name in Settings._fields if name != "class_weights"},
+            class_weights=weights / weights.max(),
+        )._replace(
+            n_neighbors=k,
+            compression=self.compression_,
+            max_references=min(int(self.max_references or n), n),
+        )
 
     def fit_resample(self, X: ArrayLike, y: ArrayLike) -> tuple[Any, Any]:
         """Fit, and return the references' rows of X and y, unscaled and in the types given."""
@@ -259,10 +235,21 @@ class HubKNNClassifier(ClassifierMixin, BaseEstimator):
     def _scaled(self, data: NDArray[Any]) -> NDArray[Any]:
         if self._ranges is None:
             return data
-        return np.clip(self._ranges.scale(data), -inputs.LARGEST, inputs.LARGEST)
+        return np.clip(Ranges(*self._ranges).scale(data), -inputs.LARGEST, inputs.LARGEST)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_index")
+        return hasattr(self, "_references")
+
+    @cached_property
+    def _index(self) -> Index:
+        return Index(self._references, self._metric)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: value for name, value in vars(self).items() if name != "_index"}
+        return state | {"_format": storage.FORMAT}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(storage.upgraded(state, HubKNNClassifier().get_params()))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

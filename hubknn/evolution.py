@@ -6,13 +6,25 @@ from functools import partial
 
 import numpy as np
 
-from hubknn.compiled import threads
-from hubknn.distances import Floats, Rows
-from hubknn.levels import SELF
-from hubknn.moves import Individual, Problem, improve
+from hubknn._engine.arithmetic import ascending
+from hubknn._engine.compiled import threads
+from hubknn._engine.distances import Floats, Rows
+from hubknn._engine.levels import SELF
+from hubknn._engine.moves import improve
+from hubknn._engine.problem import Problem, Subset
 
 MUTATION_RATE = 0.3
 SEED_SHARES = (0.01, 0.2)  # of the candidates; dense seeds end up large, and tiny ones can stall
+
+Individual = tuple[Subset, Rows]  # a subset, and the influence of each of its members
+
+
+def class_floors(counts: Rows, n_neighbors: int) -> Rows:
+    """Return the fewest references of each class: enough to win a vote, and k in all."""
+    floors = np.minimum(counts, n_neighbors // 2 + 1)
+    for label in ascending(-counts):
+        floors[label] = min(counts[label], floors[label] + max(n_neighbors - floors.sum(), 0))
+    return floors
 
 
 @dataclass(frozen=True)
@@ -20,13 +32,13 @@ class Evolution:
     """The operators of the search, on one problem."""
 
     problem: Problem
-    appeal: Floats  # how readily each candidate is drawn
+    guidance: Floats  # how readily each candidate is drawn
     rng: np.random.Generator
     n_threads: int = 1
 
     def draw(self) -> Rows:
-        """Return all candidates in a random order, in which the appealing ones come early."""
-        return np.argsort(self.rng.random(len(self.appeal)) / self.appeal, kind="stable")
+        """Return all candidates in a random order, in which the hubs come early."""
+        return np.argsort(self.rng.random(len(self.guidance)) / self.guidance, kind="stable")
 
     def seed(self) -> Rows:
         """Return a sparse set of hubs.
@@ -35,16 +47,17 @@ class Evolution:
         is then a good set for k = 1, in which each reference brings its nearest classmates.
         """
         problem = self.problem
-        members = self.draw()[: int(len(self.appeal) * self.rng.uniform(*SEED_SHARES))]
-        n_mates = problem.background.shape[2] - 2
+        members = self.draw()[: int(len(self.guidance) * self.rng.uniform(*SEED_SHARES))]
+        n_mates = problem.h - 1
         if n_mates == 0:
             return members
         single = problem._replace(
             background=problem.background[:, :, :2].copy(),
+            h=1,
             floors=np.minimum(problem.floors, 1),
             cap=max(problem.cap // (n_mates + 1), int(np.count_nonzero(problem.floors))),
         )
-        members = Evolution(single, self.appeal, self.rng).develop([members])[0].members
+        members = Evolution(single, self.guidance, self.rng).develop([members])[0][0].members
         classmates = problem.classes[members, None] == problem.classes
         classmates[np.arange(len(members)), members] = False
         levels = np.where(classmates, problem.levels[members][:, problem.candidates], SELF)
@@ -53,8 +66,8 @@ class Evolution:
 
     def child(self, first: Individual, second: Individual) -> Rows:
         """Pool the parents' references, then replace some, mostly weak ones, by hubs."""
-        members = np.append(first.members, second.members)
-        influence = np.maximum(np.append(first.influence, second.influence), 1)
+        members = np.append(first[0].members, second[0].members)
+        influence = np.maximum(np.append(first[1], second[1]), 1)
         n_replaced = int(MUTATION_RATE * len(members) + self.rng.random())
         weakest_first = np.argsort(influence * self.rng.random(len(members)), kind="stable")
         return np.append(members[weakest_first[n_replaced:]], self.draw()[: n_replaced + 1])
@@ -80,15 +93,15 @@ class Evolution:
         with threads(self.n_threads) as each:
             return list(each(partial(improve, self.problem), *starts))
 
-    def run(self, size: int, crossover: bool) -> Iterator[Individual]:
+    def run(self, size: int, crossover: bool) -> Iterator[Subset]:
         """Yield the fittest subset of each generation, without end.
 
         A generation has `size` children, and the fittest distinct parents and children survive.
         """
         population = self.develop(self.seed() for _ in range(size))
         while True:
-            distinct = {each.members.tobytes(): each for each in population}
-            parents = sorted(distinct.values(), key=lambda each: each.fitness)[:size]
-            yield parents[0]
+            distinct = {each[0].members.tobytes(): each for each in population}
+            parents = sorted(distinct.values(), key=lambda each: each[0].fitness)[:size]
+            yield parents[0][0]
             children = (self.offspring(parents, crossover) for _ in range(size))
             population = parents + self.develop(children)

@@ -8,8 +8,15 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_X_y
 from sklearn.utils.multiclass import check_classification_targets
 
-from hubknn.distances import Floats, Rows, cut, embed
-from hubknn.inputs import ARRAY_RULES, check_count, check_number, check_spread, training_array
+from hubknn._engine.arithmetic import eighth_root, mean_one
+from hubknn._engine.distances import Floats, Rows, cut, embed
+from hubknn._engine.inputs import (
+    ARRAY_RULES,
+    check_count,
+    check_number,
+    check_spread,
+    training_array,
+)
 from hubknn.neighbours import nearest
 
 N_NEIGHBOURS = 10
@@ -49,9 +56,18 @@ class Neighbourhood(NamedTuple):
         return np.bincount(self.rows.ravel(), votes.ravel(), len(weights)).astype(np.float64)
 
 
-def mean_one(values: Floats) -> Floats:
-    """Scale to mean 1. Unlike `sum`, `cumsum` promises the order in which it adds."""
-    return values * (len(values) / np.cumsum(values)[-1])
+def rarity_weights(counts: Rows) -> Floats:
+    """Return a weight for each class that favours rare ones a little, at no cost in accuracy."""
+    return 1 / eighth_root(counts)
+
+
+def hub_ranks(hubness: Floats, labels: Rows) -> Floats:
+    """Return each row's rank by hubness within its class, from about 0.05 up to about 1.05."""
+    counts, order = np.bincount(labels), np.lexsort((hubness, labels))
+    places = np.arange(len(labels)) - np.repeat(np.cumsum(counts) - counts, counts)
+    ranks = np.empty(len(labels))
+    ranks[order] = (places + 0.5) / np.repeat(counts, counts) + 0.05
+    return ranks
 
 
 def neighbourhood(

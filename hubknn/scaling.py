@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hubknn.distances import Floats, Rows
+from hubknn._engine.distances import Floats, Rows
 
 MOST_ROWS = 1000
 

@@ -2,9 +2,12 @@
 
 import numpy as np
 
-from hubknn import HubKNNClassifier
-from hubknn.fitness import evaluate
-from hubknn.levels import FAR, SELF
+from hubknn._engine.levels import FAR, SELF, Space
+from hubknn._engine.problem import pose
+from hubknn._engine.stages import offer_all
+from hubknn.evolution import class_floors
+from hubknn.fitness import auto_compression, evaluate, step_width
+from hubknn.hubness import neighbourhood, rarity_weights
 
 
 def blobs(n, seed=0, classes=3, features=2, spread=1.0):
@@ -14,10 +17,19 @@ def blobs(n, seed=0, classes=3, features=2, spread=1.0):
     return rng.normal(size=(classes, features))[y] * 2 + spread * rng.normal(size=(n, features)), y
 
 
-def task_of(X, y, **parameters):
-    model = HubKNNClassifier(**parameters)
-    model.classes_ = np.unique(y)
-    return model._task(X, y)
+def task_of(X, y, n_neighbors=1, compression=None):
+    near, counts = neighbourhood(X, y, "euclidean", 10), np.bincount(y)
+    compression = compression or auto_compression(len(y), n_neighbors)
+    weights, floors = (
+        rarity_weights(counts)[y] * near.weights(0.5),
+        class_floors(counts, n_neighbors),
+    )
+    problem = pose(y, weights, n_neighbors, compression, step_width(compression), floors, len(y))
+    return Space.around(X, "euclidean", near.distances, near.stand_ins()), problem
+
+
+def problem_of(X, y, **parameters):
+    return offer_all(*task_of(X, y, **parameters), None)[0]
 
 
 def plain_loss(problem, members):
@@ -29,7 +41,9 @@ def plain_loss(problem, members):
         np.sort(np.vstack([np.where(side, problem.levels[members], FAR), padding]), axis=0)[h - 1]
         for side in (same, ~same)
     )
-    return int((problem.soft_error[FAR + own - other] * (own != SELF) * problem.weights).sum())
+    return int(
+        (problem.fitness.soft_errors[FAR + own - other] * (own != SELF) * problem.weights).sum()
+    )
 
 
 def plain_fitness(problem, members):

@@ -1,8 +1,5 @@
 """What a fitted classifier predicts, stores and certifies, and what it refuses."""
 
-import pickle
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -25,7 +22,8 @@ def test_it_predicts_as_k_nn_on_its_references_and_as_well_as_on_all_rows(metric
     plain = KNeighborsClassifier(k, metric=metric).fit(X[rows], y[rows])
     np.testing.assert_array_equal(model.predict(X), plain.predict(X))
     np.testing.assert_allclose(model.predict_proba(X), plain.predict_proba(X))
-    np.testing.assert_allclose(model.kneighbors(X)[0], plain.kneighbors(X)[0], atol=1e-7)
+    exact = np.sort(cdist(X, X[rows], metric.replace("manhattan", "cityblock")))[:, :k]
+    np.testing.assert_allclose(model.kneighbors(X)[0], exact, atol=1e-12)
     full = plain.fit(X[:300], y[:300]).score(X[300:], y[300:])
     assert len(rows) < 30 and model.score(X[300:], y[300:]) > full - 0.02
 
@@ -91,22 +89,6 @@ def test_on_random_labels_the_bound_never_promises_less_than_chance(compression,
         X, y = rng.normal(size=(60, 2 + 30 * (seed % 2))), rng.integers(2, size=60)
         model = HubKNNClassifier(compression=compression, scale=scale, random_state=seed)
         assert model.fit(X, y).error_bound_ >= 0.5
-
-
-def test_a_stored_model_holds_the_references_and_no_other_row():
-    X, y = blobs(300, features=6)
-    model = HubKNNClassifier(random_state=0).fit(X, y)
-    stored = pickle.dumps(model)
-    held = [i for i, row in enumerate(X) if row.tobytes() in stored]
-    assert held == model.sample_indices_.tolist()
-    np.testing.assert_array_equal(pickle.loads(stored).predict(X), model.predict(X))
-
-
-def test_a_model_stored_by_version_0_1_still_opens():
-    stored = Path(__file__).parent / "reference" / "model-0.1.pickle"
-    model, X, predictions, bound = pickle.loads(stored.read_bytes())
-    np.testing.assert_array_equal(model.predict(X), predictions)
-    assert model.error_bound_ == bound and model.get_params()["scale"]
 
 
 def test_only_verbose_shows_progress(capsys):

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from hubknn.neighbours import Index, nearest, vote
+from hubknn._engine.index import Index
+from hubknn.neighbours import nearest, vote
 
 SCIPY = {"euclidean": "euclidean", "manhattan": "cityblock", "cosine": "cosine"}
 

@@ -1,6 +1,7 @@
 """Fits in a process of their own: on an older CPU, and under Ctrl-C."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -71,3 +72,25 @@ def test_ctrl_c_ends_a_fit_and_its_threads():
             assert process.wait(timeout=60) == 7
         finally:
             process.kill()
+
+
+CACHED_KERNEL = """
+from hubknn.fitness import size_terms
+print(size_terms(10, 1.0)[0], sum(size_terms.stats.cache_hits.values()))
+"""
+
+
+def test_compiled_code_is_reused_until_a_kernel_in_any_file_is_edited(tmp_path):
+    source, skipped = Path(__file__).parents[1] / "hubknn", shutil.ignore_patterns("__pycache__")
+    package = shutil.copytree(source, tmp_path / "hubknn", ignore=skipped)
+
+    def value_and_cache_hits():
+        printed = subprocess.check_output([sys.executable, "-c", CACHED_KERNEL], cwd=tmp_path)
+        return [float(word) for word in printed.split()]
+
+    value, hits = value_and_cache_hits()
+    assert hits == 0 and value_and_cache_hits() == [value, 1]
+    called = package / "_engine" / "arithmetic.py"
+    formula = "2 * ratio * series + exponent * LN2"
+    called.write_text(called.read_text("utf-8").replace(formula, f"2 * ({formula})"), "utf-8")
+    assert value_and_cache_hits() == [2 * value, 0]

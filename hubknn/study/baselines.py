@@ -11,8 +11,8 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from hubknn.distances import sums_between
-from hubknn.inputs import check_count
+from hubknn._engine.distances import sums_between
+from hubknn._engine.inputs import check_count
 from hubknn.neighbours import nearest, vote
 
 EDITING_NEIGHBOURS = 3

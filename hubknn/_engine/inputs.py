@@ -8,7 +8,7 @@ import psutil
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
-from hubknn.distances import METRICS
+from hubknn._engine.distances import METRICS
 
 LARGEST = 1e140  # sums of squares of larger differences overflow; below 1 / this, they vanish
 # How scikit-learn's validation is to prepare an array for `check_values`.

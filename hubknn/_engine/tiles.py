@@ -7,19 +7,20 @@ of its own.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from numpy.typing import NDArray
 
-from hubknn.compiled import threads
-from hubknn.distances import Floats, Rows, cut
+from hubknn._engine.arithmetic import ascending
+from hubknn._engine.compiled import threads
+from hubknn._engine.distances import Floats, Rows, cut
+from hubknn._engine.levels import FAR, Space
+from hubknn._engine.moves import improve
+from hubknn._engine.nearest import Nearest, list_nearest, tally
+from hubknn._engine.problem import Problem, Subset
 from hubknn.fitness import evaluate
-from hubknn.levels import FAR, Levels
-from hubknn.moves import Individual, fill, improve, new_lists, tally
-from hubknn.task import Task
 
 BATCH_PAIRS = 2**24  # candidates × samples in a batch
 UNCUT_ROWS, UNCUT_PAIRS = 2**16, 2**23  # the most samples, and references × samples, in one piece
@@ -29,96 +30,91 @@ FEW_TRIED, MAX_TRIED = 2**11, 2**14  # the range of candidates that a tile tries
 ALL_TRIED = 2**17  # within that range, half the rows are tried, but only so many in all
 
 
-class Nearest(NamedTuple):
-    """As `near` and `owner` in `Lists`, but an owner is a sample, or one past the last."""
-
-    near: Levels
-    owner: NDArray[np.int32]
-
-
-def list_nearest(
-    task: Task, references: Rows, levels: Levels, slots: Rows, first: int = 0
-) -> Nearest:
-    """List the references in these slots, for the samples from `first` on that `levels` covers."""
-    samples = task.samples.take(slice(first, first + levels.shape[1]))
-    lists = new_lists(np.full_like(samples.background, FAR), len(references))
-    fill(lists, levels, slots, task.samples.labels[references], samples.labels)
-    return Nearest(lists.near, np.append(references, len(task)).astype(np.int32)[lists.owner])
+def listed_by(problem: Problem, members: Rows, n_samples: int) -> Nearest:
+    """List these candidates and no background. An owner is a sample, or one past the last."""
+    alone = problem._replace(background=np.full_like(problem.background, FAR))
+    near, owner = list_nearest(alone, members)[0]
+    return Nearest(near, np.append(problem.candidates, n_samples).astype(np.int32)[owner])
 
 
-def survey(task: Task, references: Rows, n_jobs: int | None) -> Nearest:
+def survey(space: Space, problem: Problem, references: Rows, n_jobs: int | None) -> Nearest:
     """List the nearest references of every sample."""
-    step = max(BATCH_PAIRS // 8 // len(references), 512)
+    n, r = len(space), len(references)
+    step = max(BATCH_PAIRS // 8 // r, 512)
 
     def survey_from(first: int) -> Nearest:
-        levels = np.empty((len(references), min(step, len(task) - first)), np.int16)
-        task.measure(references, levels, first)
-        return list_nearest(task, references, levels, np.arange(len(references)), first)
+        levels = space.measure(references, np.empty((r, min(step, n - first)), np.int16), first)
+        part = problem.offer(references, levels).take(slice(first, first + step))
+        return listed_by(part, np.arange(r), n)
 
-    starts = range(0, len(task), step)
+    starts = range(0, n, step)
     with threads(min(effective_n_jobs(n_jobs), len(starts))) as each:
         parts = list(each(survey_from, starts))
     return Nearest(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 
-def score(
-    task: Task, nearest: Nearest, samples: Rows | slice = slice(None)
-) -> tuple[int, NDArray[np.int64]]:
-    """Return the loss of these samples, and each row's influence on it."""
-    lists = new_lists(nearest.near[samples], 0)._replace(owner=nearest.owner[samples])
-    return tally(lists, task.soft_error, task.samples.weights[samples], len(task))
+def loss_of(problem: Problem, nearest: Nearest, samples: Rows | slice = slice(None)) -> int:
+    """Return the loss of these samples."""
+    lists = Nearest(nearest.near[samples], nearest.owner[samples])
+    return tally(problem.take(samples), lists, len(problem.labels))[0]
+
+
+def influence_of(space: Space, problem: Problem, references: Rows, n_jobs: int | None) -> Rows:
+    """Return how far the loss of all samples would rise without each reference."""
+    return tally(problem, survey(space, problem, references, n_jobs), len(space))[1][references]
 
 
 def search_tile(
-    tile: Task, members: Rows, candidates: Rows, n_threads: int, stop: list[bool]
+    space: Space, tile: Problem, members: Rows, candidates: Rows, n_threads: int, stop: list[bool]
 ) -> tuple[Rows, Nearest]:
     """Offer the candidates batch by batch; return the references left, and who lists them."""
-    size = max(BATCH_PAIRS // len(tile), len(members) // 2, 1)
-    levels = np.empty((len(members), len(tile)), np.int16)
-    tile.measure(members, levels, n_threads=n_threads)
+    n = len(space)
+    size = max(BATCH_PAIRS // n, len(members) // 2, 1)
+    levels = space.measure(members, np.empty((len(members), n), np.int16), n_threads=n_threads)
     offered, slots = members, np.arange(len(members))
     for batch in np.array_split(candidates, len(candidates) // size + 1):
         if stop:
             break
         kept = len(slots)
         offered = np.append(offered[slots], batch)
-        old, levels = levels, np.empty((len(offered), len(tile)), np.int16)
+        old, levels = levels, np.empty((len(offered), n), np.int16)
         np.take(old, slots, axis=0, out=levels[:kept], mode="clip")  # "raise" would buffer
         del old
-        tile.measure(batch, levels[kept:], n_threads=n_threads)
+        space.measure(batch, levels[kept:], n_threads=n_threads)
         every = np.arange(len(offered))
-        slots = improve(tile.problem(offered, levels), every[:kept], np.roll(every, -kept)).members
-    return offered[slots], list_nearest(tile, offered, levels, slots)
+        slots = improve(tile.offer(offered, levels), every[:kept], np.roll(every, -kept))[0].members
+    return offered[slots], listed_by(tile.offer(offered, levels), slots, n)
 
 
 @dataclass
 class Tiling:
-    """The search of a large task. Its population is one subset, and its moves bring in hubs."""
+    """The search of a large problem. Its population is one subset, and its moves bring in hubs."""
 
-    task: Task
+    space: Space
+    problem: Problem
+    guidance: Floats  # how readily each row is drawn as a candidate
     rng: np.random.Generator
     n_jobs: int | None
 
-    def run(self, references: Rows) -> Iterator[Individual]:
+    def run(self, references: Rows) -> Iterator[Subset]:
         """Yield the references as they are, and then after each generation, without end.
 
         A sample does not learn of new references in tiles that it is not part of, so after the
         first the losses are estimates, mostly a few percent too low.
         """
-        task = self.task
-        nearest = survey(task, references, self.n_jobs)
-        times_tried = np.zeros(len(task))
+        problem, n = self.problem, len(self.space)
+        nearest = survey(self.space, problem, references, self.n_jobs)
+        times_tried = np.zeros(n)
         while True:
-            loss, influence = score(task, nearest)
-            fitness = evaluate(task.fitness, loss, len(references))[0]
-            current = Individual(fitness, loss, references, influence[references])
+            loss = loss_of(problem, nearest)
+            current = Subset(references, evaluate(problem.fitness, loss, len(references))[0], loss)
             yield current
-            turn = times_tried + self.rng.random(len(task)) / task.samples.appeal
+            turn = times_tried + self.rng.random(n) / self.guidance
             references, nearest = self.generation(current, nearest, turn, times_tried)
 
     def assign_tiles(self, references: Rows) -> NDArray[np.int32]:
         """Return the tile of each reference, and −1 for other rows and for one past the last."""
-        space, rows = self.task.space, self.task.samples.rows
+        space, rows = self.space, self.space.rows
         n, r, n_tiles = len(rows), len(references), 1
         if space.metric != "precomputed" and (n > UNCUT_ROWS or n * r > UNCUT_PAIRS):
             wanted = max(n / TILE_ROWS, np.sqrt(n * r / TILE_PAIRS))
@@ -131,43 +127,43 @@ class Tiling:
         return np.append(tile_of[rows], np.int32(-1))
 
     def generation(
-        self, current: Individual, nearest: Nearest, turn: Floats, times_tried: Floats
+        self, current: Subset, nearest: Nearest, turn: Floats, times_tried: Floats
     ) -> tuple[Rows, Nearest]:
         """Search every tile with the rows whose `turn` comes first, and join the results."""
-        task, n, r = self.task, len(self.task), len(current.members)
+        problem, n, r = self.problem, len(self.space), len(current.members)
         tile_of = self.assign_tiles(current.members)
         n_tiles = int(tile_of.max()) + 1
         listed = tile_of[nearest.owner]
         by_entry = listed.reshape(n, -1).T.copy()
         home = by_entry[nearest.near.reshape(n, -1).argmin(axis=1), np.arange(n)]
         home[current.members] = tile_of[current.members]
-        forced = task.forced(current.members)
+        forced = problem.forced(current.members)
         covered = [
             np.flatnonzero((by_entry == t).any(axis=0) | (home == t)) for t in range(n_tiles)
         ]
 
-        def prepare(number: int) -> tuple[Task, Rows, Rows]:
-            """Return a tile as a task in which the other references stay, its own, and rivals."""
+        def prepare(number: int) -> tuple[Space, Problem, Rows, Rows]:
+            """Return a tile's space, its problem, its own references, and their rivals."""
             samples = covered[number]
             members = np.flatnonzero(tile_of[samples] == number)
             natives = np.flatnonzero((home[samples] == number) & (tile_of[samples] < 0))
             count = max(int(len(natives) * min(1 / 2, ALL_TRIED / n)), FEW_TRIED)
             count = min(count, MAX_TRIED, 64 * len(members))
-            candidates = natives[np.argsort(turn[samples[natives]], kind="stable")[:count]]
+            candidates = natives[ascending(turn[samples[natives]])[:count]]
             times_tried[samples[candidates]] += 1
             background = np.where(listed[samples] == number, np.int16(FAR), nearest.near[samples])
-            own_forced = task.samples.labels[forced[tile_of[forced] == number]]
-            tile = replace(
-                task,
-                samples=task.samples.take(samples)._replace(background=np.sort(background)),
-                floors=np.bincount(own_forced, minlength=len(task.floors)),
-                cap=len(members) + (task.cap - r + number) // n_tiles,
-                fitness=task.fitness._replace(
-                    size_term=task.fitness.size_term[r - len(members) : r + count + 2],
-                    outside_loss=current.loss - score(task, nearest, samples)[0],
+            own_forced = problem.labels[forced[tile_of[forced] == number]]
+            tile = problem.take(samples)._replace(
+                background=np.sort(background),
+                floors=np.bincount(own_forced, minlength=len(problem.floors)),
+                cap=len(members) + (problem.cap - r + number) // n_tiles,
+                fitness=problem.fitness._replace(
+                    size_terms=problem.fitness.size_terms[r - len(members) : r + count + 2],
+                    outside_loss=current.loss - loss_of(problem, nearest, samples),
                 ),
             )
-            return tile.detached() if n_tiles > 1 else tile, members, candidates
+            space = self.space.take(samples)
+            return space.detached() if n_tiles > 1 else space, tile, members, candidates
 
         stop: list[bool] = []  # tells threads that the caller was interrupted
         try:

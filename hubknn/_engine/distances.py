@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hubknn.compiled import kernel
+from hubknn._engine.compiled import kernel
 
 Floats = NDArray[np.floating[Any]]
 Rows = NDArray[np.intp]
@@ -71,11 +71,8 @@ def cut(
     if n_parts <= 1:
         return [rows]
     ends = rows[rng.integers(len(rows), size=2)]
-    if metric == "precomputed":
-        first, second = points[np.ix_(rows, ends)].T
-    else:
-        blocks = np.array_split(rows, len(rows) // 1024 + 1)
-        first, second = np.hstack([sums_between(points[ends], points[b], metric) for b in blocks])
+    blocks = np.array_split(rows, len(rows) // 1024 + 1)
+    first, second = np.hstack([sums_between(points[ends], points[b], metric) for b in blocks])
     rows = rows[np.argsort(first - second, kind="stable")]
     half = n_parts // 2
     middle = len(rows) * half // n_parts

@@ -1,12 +1,18 @@
 """The one way in which hubknn compiles a kernel, and runs short ones side by side."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numba
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+_SOURCES = sorted([*_PACKAGE.glob("*.py"), *_PACKAGE.glob("_engine/*.py")])
+SOURCE_HASH = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -15,6 +21,9 @@ def kernel(function: Callable[..., Any]) -> Any:
     Kernels release the GIL, so joblib's threads run them side by side. They never use `fastmath`,
     which would let the CPU choose the rounding.
     """
+    # numba watches only a kernel's own file, although it builds in the functions and constants of
+    # other files. It names the cached code after the function, so the name covers all the source.
+    function.__qualname__ += f"_{SOURCE_HASH}"
     compiled = partial(numba.njit, nogil=True, error_model="numpy")
     try:
         return compiled(function, cache=True)

@@ -4,13 +4,15 @@ A margin depends only on the ratio of two distances, so the soft error is one lo
 difference of two levels. Levels steer the search and never touch `predict`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hubknn.compiled import kernel, threads
-from hubknn.distances import Floats, Rows, sums_between
+from hubknn._engine.arithmetic import LN2
+from hubknn._engine.compiled import kernel, threads
+from hubknn._engine.distances import Floats, Rows, sums_between
 
 Levels = NDArray[np.int16]
 
@@ -20,6 +22,14 @@ SELF = FAR - 1  # from a row without a stand-in to itself: it is the last of its
 LEAST_UNIT = 1e-160  # in smaller units, the largest values allowed would overflow
 COLUMNS = 512  # samples measured at once
 JOB_TERMS = 2**33  # an interrupt waits for the threads' jobs, so each sums only so many terms
+
+
+@cache
+def level_ratios() -> Floats:
+    """Return the ratio p / q that each value of FAR + level(p) − level(q) stands for."""
+    x = LN2 / LEVELS_PER_OCTAVE
+    rising = np.cumprod(np.full(FAR, 1 + x * (1 + x / 2 * (1 + x / 3))))
+    return np.concatenate([1 / rising[::-1], [1], rising])
 
 
 @kernel
@@ -41,40 +51,57 @@ def to_levels(squares: NDArray[np.float32], out: Levels, start: int) -> None:
             row[b] = min(short(max(level, zero) - zero), short(SELF - 1))
 
 
+def levels_of(distances: Floats) -> Levels:
+    """Return the levels of distances in the unit of the space, and SELF where they are infinite."""
+    out = np.empty((1, len(distances)), np.int16)
+    with np.errstate(over="ignore"):
+        to_levels(np.square(distances[None]).astype(np.float32), out, 0)
+    return np.where(np.isinf(distances), np.int16(SELF), out[0])
+
+
 @dataclass(frozen=True)
 class Space:
-    """The training rows, in units of the usual gap between neighbours."""
+    """Where the samples are, in units of the usual gap between neighbours."""
 
     points: Floats
     metric: str
     unit: float  # precomputed distances are divided by it only when they are measured
+    rows: Rows  # the point that each sample is
+    stand_ins: Levels  # how far from itself each sample counts as being, when it is a reference
 
     @classmethod
-    def around(cls, points: Floats, metric: str, gaps: Floats) -> "Space":
-        """Centre and scale the points, given each one's distance to a near neighbour.
+    def around(cls, points: Floats, metric: str, distances: Floats, stand_ins: Floats) -> "Space":
+        """Centre and scale the points, given each one's distances to its neighbours.
 
         Single precision is twice as fast, and is used if it resolves every gap to three digits.
         """
+        gaps = distances.max(axis=1, initial=0)
         unit = max(float(np.median(gaps[gaps > 0])), LEAST_UNIT) if gaps.any() else 1.0
-        if metric == "precomputed":
-            return cls(points, metric, unit)
-        centred = points - np.median(points[:: len(points) // 1000 + 1], axis=0)
-        extent = np.maximum(centred.max(axis=1), -centred.min(axis=1))
-        resolved = extent <= 2**14 * np.where(gaps > 0, np.minimum(gaps, 2**30 * unit), unit)
-        centred /= unit
-        return cls(centred.astype(np.float32) if resolved.all() else centred, metric, unit)
-
-    def levels(self, distances: Floats) -> Levels:
-        """Return the levels of distances between the original points; SELF where infinite."""
-        out = np.empty((1, len(distances)), np.int16)
+        if metric != "precomputed":
+            points = points - np.median(points[:: len(points) // 1000 + 1], axis=0)
+            extent = np.maximum(points.max(axis=1), -points.min(axis=1))
+            resolved = extent <= 2**14 * np.where(gaps > 0, np.minimum(gaps, 2**30 * unit), unit)
+            points /= unit
+            points = points.astype(np.float32) if resolved.all() else points
         with np.errstate(over="ignore"):
-            to_levels(np.square(distances[None] / self.unit).astype(np.float32), out, 0)
-        return np.where(np.isinf(distances), np.int16(SELF), out[0])
+            return cls(points, metric, unit, np.arange(len(points)), levels_of(stand_ins / unit))
 
-    def measure(self, references: Rows, samples: Rows, out: Levels, n_threads: int = 1) -> None:
-        """Write the level from each reference to each sample to `out`."""
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, samples: Rows) -> "Space":
+        """Return the space of some of the samples. It shares the points."""
+        return replace(self, rows=self.rows[samples], stand_ins=self.stand_ins[samples])
+
+    def detached(self) -> "Space":
+        """Return the space with its own points alone, which is small enough to send."""
+        return replace(self, points=self.points[self.rows], rows=np.arange(len(self)))
+
+    def measure(self, candidates: Rows, out: Levels, first: int = 0, n_threads: int = 1) -> Levels:
+        """Fill `out` with the levels from the candidates to the samples from `first` on."""
         squared = self.metric in ("euclidean", "cosine")
         precomputed = self.metric == "precomputed"
+        references, samples = self.rows[candidates], self.rows[first : first + out.shape[1]]
         left = self.points[:0] if precomputed else self.points[references]
 
         def measure_columns(starts: range) -> None:
@@ -93,3 +120,6 @@ class Space:
         n_jobs = n_threads * (left.size * len(samples) // JOB_TERMS + 1)
         with threads(n_threads) as each:
             list(each(measure_columns, [starts[i::n_jobs] for i in range(n_jobs)]))
+        among = np.flatnonzero((first <= candidates) & (candidates < first + len(samples)))
+        out[among, candidates[among] - first] = self.stand_ins[candidates[among]]
+        return out
