@@ -7,14 +7,14 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import StratifiedKFold, cross_validate
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from hubknn import HubKNNClassifier, compression_bound
 from hubknn.shipped import DATA
 from hubknn.study import baselines, experiments, fanout
 from hubknn.study.comparison import summary
-from hubknn.study.datasets import SMALL_SUITE, load
-from hubknn.study.experiments import flip_labels, make_methods, recorded, run
+from hubknn.study.datasets import SMALL_SUITE, Dataset, load
+from hubknn.study.experiments import ALTERNATIVES, flip_labels, make_methods, recorded, run
 
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 
@@ -49,6 +49,47 @@ def test_row_for_hubknn_is_that_of_a_fit_by_hand():
     )
     assert ours.bound_score == compression_bound(len(train), size, model.n_errors_)
     assert ours.fitness == model.history_[-1]["fitness"]
+
+
+def test_own_data_gets_its_preprocessing_fitted_on_each_training_part():
+    X, y = load("wdbc")
+    pipeline = make_pipeline(StandardScaler(), KNeighborsClassifier(1))
+    mine = Dataset("mine", pd.DataFrame(X, index=range(len(y), 0, -1)), y, StandardScaler())
+    table = run(make_methods(["full"]), [mine])
+    np.testing.assert_allclose(
+        table.accuracy, cross_validate(pipeline, X, y, cv=FOLDS)["test_score"]
+    )
+    train, test = mine.prepare(np.arange(50), np.arange(50, 99))
+    np.testing.assert_allclose(test, (X[50:99] - X[:50].mean(axis=0)) / X[:50].std(axis=0))
+
+
+def test_rivals_of_hubknns_size_do_not_fit_it_again(monkeypatch):
+    calls, fit = [], HubKNNClassifier.fit
+    monkeypatch.setattr(HubKNNClassifier, "fit", lambda *given: calls.append(1) or fit(*given))
+    names = ["random", "hubknn", "k-means"]
+    table = run(make_methods(names, compression=0.1), ["glass"], folds=2)
+    assert len(calls) == 2 and table.method.tolist() == 2 * names
+    assert table.groupby("fold").n_reference.nunique().tolist() == [1, 1]
+    alone = run(make_methods(["random", "k-means"], compression=0.1), ["glass"], folds=2)
+    pd.testing.assert_frame_equal(alone, table.query("method != 'hubknn'").reset_index(drop=True))
+
+
+def test_sizes_cap_each_fold_at_what_another_method_kept_there():
+    ssma = recorded(["glass"]).query("method == 'SSMA (recorded)'")
+    methods = {
+        "ours": HubKNNClassifier(compression=0.01),
+        "random": baselines.RandomSubset(size=99),
+    }
+    ours, random = run(methods, ["glass"], sizes=ssma).n_reference.to_numpy().reshape(5, 2).T
+    assert random.tolist() == ssma.n_reference.tolist() and (ours <= random).all()
+    assert run(methods, ["glass"], only_fold=2).n_reference[0] > random[2]
+
+
+def test_alternatives_count_their_vectors_and_have_no_bound():
+    table = run(make_methods(["hubknn", *ALTERNATIVES]), ["sonar"], only_fold=0)
+    ours = table.n_reference[0]
+    assert table.n_reference.tolist() == [ours, 2, ours, 1]
+    assert table.bound_score.isna().tolist() == [False, True, True, True]
 
 
 def test_our_fcnn_keeps_as_many_rows_as_keels_on_the_same_folds():
@@ -106,6 +147,9 @@ def test_train_size_cuts_only_larger_training_parts(fits):
         ({"seed": -1}, "seed"),
         ({"train_size": 2}, "3 to 120 rows"),
         ({"datasets": []}, "data set"),
+        ({"datasets": ["iris", "iris"]}, "twice"),
+        ({"sizes": recorded(["iris"])}, "one method"),
+        ({"sizes": recorded(["wine"]).head()}, "every fold"),
         ({"datasets": ["iris", "irs"]}, "irs"),
     ],
 )
