@@ -9,6 +9,7 @@ from typing import Any
 
 import joblib
 import pandas as pd
+from joblib.parallel import get_active_backend
 
 from hubknn.study.output import progress, require
 
@@ -51,7 +52,9 @@ def fan_out(
     folder = Path(cache).expanduser().resolve() if cache else None
     if folder:
         _require_own_code(argument for _, arguments in tasks for argument in arguments)
-    results = joblib.Parallel(n_jobs, return_as="generator")(
+    # The multiprocessing backend hands over its results only at the end.
+    streams = get_active_backend()[0].supports_return_generator
+    results = joblib.Parallel(n_jobs, return_as="generator" if streams else "list")(
         joblib.delayed(_recall)(folder, trial, arguments) for _, arguments in tasks
     )
     finished = progress(results, total=len(tasks), desc="Fits")
