@@ -1,6 +1,8 @@
 from types import SimpleNamespace
 
+import joblib
 import numpy as np
+import pandas as pd
 import pytest
 
 from hubknn import HubKNNClassifier, binomial_tail_inverse, compression_bound
@@ -9,8 +11,10 @@ from hubknn.study.certificates import (
     after_feature_selection,
     noisy_disc,
     on_known_distribution,
+    on_patients,
     on_real_sets,
     true_error,
+    visits_of_patients,
 )
 from hubknn.study.datasets import load
 
@@ -34,6 +38,21 @@ def test_bound_holds_on_the_known_distribution():
     table = on_known_distribution(MODEL, n_train=80, noise=0.1, draws=10, seed=0)
     assert table.true_error.nunique() > 5
     assert (table.true_error <= table.bound).all() and (table.naive < table.bound).all()
+    assert (table.holdout_true_error <= table.holdout_bound).sum() >= 8
+
+
+def test_true_error_is_also_the_error_on_new_patients():
+    rng = np.random.default_rng(0)
+    model = HubKNNClassifier(random_state=0).fit(*visits_of_patients(40, 0.2, rng)[:2])
+    X, y, _ = visits_of_patients(100_000, 0.2, rng)
+    assert true_error(model, 0.2) == pytest.approx(1 - model.score(X, y), abs=0.005)
+
+
+def test_visits_are_certified_only_with_their_patients_as_groups():
+    table = on_patients(HubKNNClassifier(), n_patients=40, noise=0.2, draws=10, seed=0)
+    failures = (table.bound < table.true_error).groupby(table.groups).sum()
+    assert failures[True] <= 2 and failures[False] >= 8
+    assert (table.n_trials[table.groups] == 10).all()
 
 
 def test_real_sets_pay_for_scaling():
@@ -72,3 +91,14 @@ def test_only_features_selected_on_the_same_rows_break_the_bound():
         MODEL, n_train=100, n_features=3000, n_selected=40, draws=4, seed=0
     )
     assert (table.same_rows < 0.5).all() and (table.other_rows >= 0.5).all()
+    assert table.certify.median() > 0.5
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("backend", ["multiprocessing", "threading"])
+def test_experiments_give_the_same_table_under_other_backends(backend, tmp_path):
+    settings = {"n_train": 40, "noise": 0.1, "draws": 3, "seed": 0}
+    expected = on_known_distribution(MODEL, **settings)
+    with joblib.parallel_config(backend=backend):
+        found = on_known_distribution(MODEL, **settings, n_jobs=2, cache=tmp_path)
+    pd.testing.assert_frame_equal(found, expected)
