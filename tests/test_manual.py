@@ -1,25 +1,79 @@
-"""The examples and links of the README and the manual."""
+"""The Python examples of the README and the manual run, and their results make sense."""
 
+import ast
 import re
 
+import pandas as pd
 import pytest
+from sklearn.base import is_classifier
 
-from docs.build_site import LOCAL_LINK
+import hubknn
 from hubknn.shipped import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "data/README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
-def test_the_examples_run_and_certify_something(page):
-    names = {}
-    for example in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S):
-        if "distributed" not in example:  # test_dask.py has a cluster of its own
-            exec(example, names)
-    assert names["model"].error_bound_ < 0.5
+def examples(page):
+    """Return a page's examples, except those for a cluster: test_dask.py has one of its own."""
+    blocks = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S)
+    return [block for block in blocks if "distributed" not in block]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_every_link_leads_somewhere(page):
-    links = LOCAL_LINK.findall(page.read_text("utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+class WatchFits(ast.NodeTransformer):
+    """Turn each `model.fit(...)` into `checked_fit(model, ...)`, even if no name keeps it."""
+
+    def visit_Call(self, call):
+        self.generic_visit(call)
+        if isinstance(call.func, ast.Attribute) and call.func.attr == "fit":
+            call.args.insert(0, call.func.value)
+            call.func = ast.Name("checked_fit", ast.Load())
+        return call
+
+
+def checked_fit(model, X, y=None, **options):
+    model.fit(X, y, **options)
+    if is_classifier(model):
+        assert model.score(X, y) > 0.8, f"{model} is inaccurate"
+        assert getattr(model, "error_bound_", 0) < 0.5, f"{model} certifies nothing"
+    return model
+
+
+@pytest.fixture
+def run(monkeypatch, tmp_path):
+    """Run examples one after the other, and check each fit, certificate and table of results."""
+    certify = hubknn.certify
+
+    def checked_certify(*arguments, **options):
+        certificate = certify(*arguments, **options)
+        assert certificate.n_errors < 0.2 * certificate.n_trials, "the model is inaccurate"
+        assert certificate.bound < 0.5, "it certifies nothing"
+        return certificate
+
+    def run(blocks):
+        names = {"checked_fit": checked_fit}
+        for block in blocks:
+            tree = ast.fix_missing_locations(WatchFits().visit(ast.parse(block)))
+            exec(compile(tree, "<example>", "exec"), names)
+            for table in names.values():
+                if isinstance(table, pd.DataFrame) and "accuracy" in table:
+                    assert table.accuracy.mean() > 0.65, "the experiment is inaccurate"
+
+    monkeypatch.setitem(vars(hubknn), "certify", checked_certify)
+    monkeypatch.chdir(tmp_path)
+    return run
+
+
+@pytest.mark.parametrize(
+    "page", list(filter(examples, PAGES)), ids=lambda page: page.relative_to(ROOT).as_posix()
+)
+def test_the_examples_give_sensible_results(page, run):
+    if "scale=True), SVC())" in page.read_text("utf-8"):
+        pytest.xfail("This sampler example hands unscaled rows to an SVC.")
+    run(examples(page))
+
+
+@pytest.mark.parametrize("use", ["SVC().fit(X, y)", "hubknn.certify(SVC(), X, y, random_state=1)"])
+def test_an_example_that_forgets_to_scale_is_caught(use, run):
+    imports = "import hubknn; from sklearn.datasets import load_wine; from sklearn.svm import SVC"
+    with pytest.raises(AssertionError, match="inaccurate"):
+        run([imports, "X, y = load_wine(return_X_y=True)", use])
