@@ -1,5 +1,7 @@
 """The entry point of the `hubknn` command, which turns failures and signals into one line."""
 
+import atexit
+import os
 import signal
 import sys
 
@@ -24,6 +26,8 @@ def main(argv: list[str] | None = None) -> int:
     except BaseException as error:
         if received:  # a library may have turned the KeyboardInterrupt into another exception
             print("hubknn: interrupted; earlier results are untouched.", file=sys.stderr)
+            # Jupyter's own exit hook prints tracebacks for a kernel that was only half started.
+            atexit.register(os.dup2, os.open(os.devnull, os.O_WRONLY), 2)
             return 128 + received[0]
         if not isinstance(error, CommandError | OSError):
             raise
