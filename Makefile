@@ -20,10 +20,12 @@ test: $(READY)
 	$(PYTEST) --nbval $(PIXELS) --doctest-modules -n 2 --dist loadfile notebooks tests hubknn
 
 lab: $(READY)
-	$(RUN) jupyterlab notebooks/00_start_here.ipynb --ServerApp.root_dir=. --allow-root
+	$(RUN) hubknn.runner.lab
 
 site: $(READY)
-	$(RUN) docs.build_site site
+	rm -rf site
+	$(RUN) sphinx --quiet --fail-on-warning --conf-dir docs/book . site
+	@echo "Open site/index.html in a browser."
 
 lint: $(READY)
 	$(RUN) ruff check .
@@ -36,8 +38,8 @@ bench: $(READY)
 targets: $(READY)
 	$(RUN) benchmarks.quality
 
-test-browser: $(READY)
-	$(PYTEST) -m browser tests/test_browser.py
+test-browser: site
+	$(PYTEST) -m browser tests/test_browser.py tests/test_site.py
 
 test-install: $(READY)
 	$(PYTEST) -m installation tests/test_installation.py

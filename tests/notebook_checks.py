@@ -7,6 +7,7 @@ then compares them with the committed ones in the figures/ beside notebooks/.
 import os
 import re
 from base64 import b64decode
+from html import unescape
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -75,7 +76,9 @@ def stored_figures(notebook):
         if not (named := re.fullmatch(r"<Figure (.+)>", data.get("text/plain", ""))):
             continue
         if animation := ANIMATION.fullmatch(data.get("text/html", "")):
-            figures[named[1]] = Stored(".gif", b64decode(animation["gif"]), animation["alt"])
+            figures[named[1]] = Stored(
+                ".gif", b64decode(animation["gif"]), unescape(animation["alt"])
+            )
         else:
             alt = output.metadata.get("image/png", {}).get("alt", "")
             figures[named[1]] = Stored(".png", b64decode(data["image/png"]), alt)

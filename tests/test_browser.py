@@ -1,6 +1,5 @@
 """JupyterLab in headless Chromium, as a reader meets it."""
 
-import json
 import os
 import re
 import shutil
@@ -11,59 +10,49 @@ import time
 import pytest
 
 from hubknn import shipped
+from hubknn.runner.catalogue import find_notebook
 from hubknn.study.output import DEFAULT_FOLDER
+from tests.chromium import SCREENSHOTS, open_page
 
 pytestmark = pytest.mark.browser
 
-SCREENSHOTS = shipped.ROOT / DEFAULT_FOLDER / "browser"
-
 
 @pytest.fixture
-def index_url(tmp_path):
-    """Serve a copy of the notebooks on loopback, with none of the user's Jupyter settings."""
-    shutil.copytree(shipped.NOTEBOOKS, tmp_path / "notebooks")
-    folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR")
+def printed_url(tmp_path):
+    """Do as `make lab` in a copy of the pages, with none of the user's Jupyter settings."""
+    for folder in ("notebooks", "docs"):
+        shutil.copytree(shipped.ROOT / folder, tmp_path / folder)
+    folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "HOME")
     environment = os.environ | dict.fromkeys(folders, str(tmp_path / "jupyter"))
-    options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--LabApp.news_url=None"]
+    environment |= {"PATH": os.defpath, "SHELL": "/bin/bash"}
+    options = ["--no-browser", "--ip=127.0.0.1", "--LabApp.news_url=None"]
     options += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
     options += ["--LabApp.extension_manager=readonly"]
-    command = [sys.executable, "-m", "jupyterlab", *options]
-    with subprocess.Popen(command, cwd=tmp_path, env=environment) as server:
+    command = [sys.executable, "-m", "hubknn.runner.lab", *options]
+    log = tmp_path / "log"
+    with (
+        log.open("w") as stream,
+        subprocess.Popen(command, cwd=tmp_path, env=environment, stderr=stream) as server,
+    ):
         try:
-            while not any(tmp_path.glob("jupyter/jpserver-*-open.html")):
-                assert server.poll() is None, "JupyterLab did not start"
+            while not (url := re.search(r"(http://127.0.0.1\S+token=\w+)\n", log.read_text())):
+                assert server.poll() is None, log.read_text()
                 time.sleep(0.1)
-            info = json.loads(next(tmp_path.glob("jupyter/jpserver-*.json")).read_text())
-            yield f"{info['url']}lab/tree/notebooks/00_start_here.ipynb?token={info['token']}"
+            yield url[1]
         finally:
             server.terminate()
 
 
 @pytest.fixture
-def page(index_url):
-    from playwright.sync_api import expect, sync_playwright
-
-    chromium = shutil.which(os.environ.get("CHROMIUM", "chromium"))
-    assert chromium, "Install Chromium, or set CHROMIUM to the command that starts it or Chrome."
-    expect.set_options(timeout=120_000)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        page = browser.new_page(viewport={"width": 1300, "height": 1100})
-        page.set_default_timeout(120_000)
-        page.goto(index_url)
+def page(printed_url):
+    with open_page(1300, 1100) as page:
+        page.goto(printed_url)
         yield page
-        page.screenshot(path=SCREENSHOTS / "last.png")
-        browser.close()
 
 
-@pytest.mark.parametrize(
-    ("notebook", "control"), [("03_compression_bound", "rows"), ("02_selection", "generation")]
-)
-def test_follow_a_link_run_all_and_move_a_slider(page, tmp_path, notebook, control):
+def open_from_the_index(page, notebook):
     from playwright.sync_api import expect
 
-    page.get_by_role("link", name=notebook, exact=True).first.wait_for()
-    page.screenshot(path=SCREENSHOTS / "index.png")
     page.get_by_role("link", name=notebook, exact=True).first.click()
     # Cells that are run before this notebook's own kernel has connected are silently dropped.
     panel = page.locator(
@@ -72,8 +61,46 @@ def test_follow_a_link_run_all_and_move_a_slider(page, tmp_path, notebook, contr
     expect(panel.locator(".jp-Toolbar-kernelName")).to_contain_text("Python 3")
     status = page.locator("#jp-main-statusbar")
     expect(status).to_contain_text(re.compile(rf"Python 3.*Idle.*{notebook}"))
-    page.get_by_role("menuitem", name="Run", exact=True).click()
-    page.get_by_text("Run All Cells", exact=True).click()
+
+
+def choose(page, *menu):
+    for item in menu:
+        page.locator(".lm-MenuBar, .lm-Menu").get_by_text(item, exact=True).last.click()
+
+
+def test_saving_an_opened_notebook_changes_nothing_and_a_terminal_has_the_command(page, tmp_path):
+    notebook = find_notebook("03")
+    open_from_the_index(page, notebook.stem)
+    with page.expect_response(lambda r: r.request.method == "PUT" and notebook.name in r.url):
+        choose(page, "File", "Save Notebook")
+    assert (tmp_path / "notebooks" / notebook.name).read_bytes() == notebook.read_bytes()
+
+    with page.expect_websocket(lambda socket: "terminals" in socket.url) as opening:
+        choose(page, "File", "New", "Terminal")
+    opening.value.wait_for_event("framereceived", lambda frame: "stdout" in frame)
+    page.locator(".jp-Terminal").click()
+    page.keyboard.type(f"hubknn list 03 >{tmp_path}/listed 2>&1; touch {tmp_path}/done\n")
+    for _ in range(300):
+        if not (tmp_path / "done").exists():
+            page.wait_for_timeout(200)
+    assert "n_train = 100" in (tmp_path / "listed").read_text()
+
+
+def test_a_link_to_a_section_of_the_manual_reaches_it(page):
+    from playwright.sync_api import expect
+
+    page.get_by_role("link", name="sweeps", exact=True).click()
+    expect(page.get_by_role("heading", name="Sweeps")).to_be_in_viewport()
+
+
+@pytest.mark.parametrize(
+    ("notebook", "control"), [("03_compression_bound", "rows"), ("02_selection", "generation")]
+)
+def test_follow_a_link_run_all_and_move_a_slider(page, tmp_path, notebook, control):
+    from playwright.sync_api import expect
+
+    open_from_the_index(page, notebook)
+    choose(page, "Run", "Run All Cells")
 
     slider = page.locator(".widget-slider", has_text=control).get_by_role("slider")
     picture = page.locator("img.widget-image")

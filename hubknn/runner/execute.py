@@ -22,6 +22,10 @@ from nbformat.v4 import new_code_cell, new_notebook
 from hubknn.runner import CommandError, ignoring
 from hubknn.study.output import FOLDER_VARIABLE, PROGRESS_VARIABLE, SLIDES_VARIABLE
 
+METADATA = {
+    "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+    "language_info": {"name": "python", "pygments_lexer": "ipython3"},
+}
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 
 # The parameters are checked already, and papermill warns of lines that its own parser cannot read.
@@ -40,7 +44,7 @@ class Run(NamedTuple):
 def execute(run: Run, *, watched: bool = False) -> None:
     """Execute `run` in the current directory. A `watched` run shows its progress and warnings."""
     executed = _execute(nbformat.read(run.notebook, as_version=4), run, watched)
-    nbformat.write(without_traces(executed), run.folder / run.notebook.name)
+    nbformat.write(_without_traces(executed), run.folder / run.notebook.name)
 
 
 def execute_all(runs: dict[str, Run]) -> None:
@@ -131,12 +135,9 @@ def _explain(error: papermill.PapermillExecutionError) -> str:
     return f"cell {error.exec_count} failed.\n{traceback}"
 
 
-def without_traces(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
+def _without_traces(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
     """Drop what differs between equal runs: times, progress, widget ids and the Python version."""
-    notebook.metadata = {
-        "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
-        "language_info": {"name": "python", "pygments_lexer": "ipython3"},
-    }
+    notebook.metadata = METADATA
     for cell in notebook.cells:
         cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.get("tags") else {}
         if cell.cell_type == "code":

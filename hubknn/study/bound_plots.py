@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from hubknn.bound import format_bound
 from hubknn.study.figures import COLOURS, GREY, LINES
 
 _ROLES: dict[str, dict[str, Any]] = {
@@ -37,9 +38,11 @@ def plot_tail_inversion(
     floor = 1.25 * min(-2, *(level for _, level in crossings.values()))
     for index, (label, (bound, level)) in enumerate(crossings.items()):
         corner = [0, bound, bound], [level, level, floor]
-        ax.plot(*corner, LINES[index + 1], marker="o", markevery=[1], label=f"{label}: {bound:.3f}")
+        text = f"{label}: {format_bound(bound)}"
+        ax.plot(*corner, LINES[index + 1], marker="o", markevery=[1], label=text)
     ax.set(xlim=(0, 1), ylim=(floor, -0.04 * floor), xlabel="supposed true error $p$")
     ax.set_ylabel("chance of so few errors")
+    ax.xaxis.set_major_formatter("{x:.0%}")
     ax.locator_params(axis="y", integer=True)
     ax.yaxis.set_major_formatter("$10^{{{x:.0f}}}$")
     ax.legend(loc="upper right")
