@@ -69,6 +69,13 @@ def test_correction_spans_all_levels_of_a_sweep():
     assert set(both.verdict) == {"undecided"}
 
 
+def test_groups_of_different_data_sets_get_the_intervals_that_they_get_alone():
+    few = results(hubknn=[0.6, 0.7, 0.9], other=[0.5] * 3).assign(suite="few")
+    more = results(hubknn=np.linspace(0.4, 0.9, 9), other=[0.5] * 9).assign(suite="more")
+    both = compare(pd.concat([few, more]), by="suite").drop(columns="p_holm")
+    pd.testing.assert_frame_equal(both.loc["few"], compare(few).drop(columns="p_holm"))
+
+
 def test_comparison_needs_two_methods():
     with pytest.raises(ValueError, match="another method"):
         compare(results(hubknn=[0.5, 0.6]))

@@ -159,6 +159,13 @@ def test_bad_settings_are_refused_before_any_fit(settings, message, fits):
     assert not fits
 
 
+def test_rivals_with_a_full_matrix_are_refused_a_large_table_before_any_fit(fits):
+    large = Dataset("large", np.zeros((30_000, 1)), np.arange(30_000) % 2)
+    with pytest.raises(ValueError, match="24,000 rows are too many for ICF and DROP3;"):
+        run(make_methods(["full", "ICF", "DROP3"]), [large])
+    assert not fits
+
+
 def test_unknown_method_is_refused_with_the_choices():
     with pytest.raises(ValueError, match="'drop'.*DROP3"):
         make_methods(["drop"])

@@ -12,8 +12,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from hubknn.neighbours import nearest
-from hubknn.study.baselines import Full, RandomSubset
+from hubknn.neighbours import nearest, vote
+from hubknn.study.baselines import RandomSubset
 
 MAX_ROUNDS = 100
 
@@ -49,13 +49,13 @@ class ClassMeans(ClassifierMixin, BaseEstimator):
         self.classes_, counts = np.unique(y[subset], return_counts=True)
         shares = zip(self.classes_, counts, strict=True)
         self.vectors_ = np.vstack([self._centres(X[y == label], n) for label, n in shares])
-        labels = self.classes_.repeat(counts)
-        self._voters = Full(n_neighbors=self.n_neighbors).fit(self.vectors_, labels)
+        self._codes = np.arange(len(counts)).repeat(counts)
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """Let the nearest centres vote."""
-        return self._voters.predict(X)
+        neighbours = nearest(X, self.vectors_, min(self.n_neighbors, len(self.vectors_)))[1]
+        return self.classes_[vote(self._codes[neighbours])]
 
     def _centres(self, X: np.ndarray, n: int) -> np.ndarray:
         """Run Lloyd's algorithm on our distances, as `KMeans` breaks ties by the CPU's rounding."""

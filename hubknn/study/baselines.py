@@ -17,6 +17,7 @@ from hubknn.neighbours import nearest, vote
 
 EDITING_NEIGHBOURS = 3
 MAX_TUNED_NEIGHBOURS = 21
+MAX_MATRIX_ROWS = 20_000  # the most rows that an experiment gives to a rival with all distances
 
 
 class Full(ClassifierMixin, BaseEstimator):
@@ -146,6 +147,8 @@ class ICF(ENN):
     it is in (its coverage), and repeat on what remains.
     """
 
+    max_rows = MAX_MATRIX_ROWS
+
     def _select(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         kept = super()._select(X, y)
         gaps = sums_between(X[kept], X[kept], "euclidean")
@@ -165,6 +168,8 @@ class DROP3(ENN):
     well without it. Rows that were dropped stay associates. It stops at k + 2 references, the
     fewest that give every row its k + 1 neighbours.
     """
+
+    max_rows = MAX_MATRIX_ROWS
 
     def _select(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         edited, k = super()._select(X, y), self.n_neighbors

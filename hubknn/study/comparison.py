@@ -35,7 +35,7 @@ def mean_ranks(results: pd.DataFrame, measure: str = "accuracy") -> pd.Series:
 
 def mean_interval(table: pd.DataFrame) -> pd.DataFrame:
     """Return each column's `mean` and the ends, `low` and `high`, of its 95% t interval."""
-    mean, half = table.mean(), stats.t.isf(ALPHA / 2, len(table) - 1) * table.sem()
+    mean, half = table.mean(), stats.t.isf(ALPHA / 2, table.count() - 1) * table.sem()
     return pd.DataFrame({"mean": mean, "low": mean - half, "high": mean + half}).round(DECIMALS)
 
 

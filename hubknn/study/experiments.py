@@ -111,6 +111,9 @@ def run(
                 yield (dataset.name, repeat, fold), (*dataset.prepare(train, test), *labels)
 
     parts = dict(part for dataset in data for part in prepare(dataset))
+    most = max((len(X_train) for X_train, *_ in parts.values()), default=0)
+    unfit = [str(name) for name in methods if most > getattr(methods[name], "max_rows", most)]
+    require(not unfit, f"{most:,} rows are too many for {' and '.join(unfit)}; name other methods.")
 
     def fit(names: Iterable[Any], sizes: pd.DataFrame | None) -> pd.DataFrame:
         size_at = {} if sizes is None else sizes.set_index(list(PLACE)).n_reference.to_dict()

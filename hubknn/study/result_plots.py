@@ -7,13 +7,19 @@ from matplotlib.ticker import MaxNLocator
 
 from hubknn.study.comparison import mean_interval
 from hubknn.study.figures import COLOURS, GREY, LINES, series_style
+from hubknn.study.verdicts import OUTCOMES
 
 
 def plot_accuracy_against_size(ax: Axes, summary: pd.DataFrame) -> Axes:
-    """Mark each row's `accuracy` against its share `kept`. Recorded results are hollow."""
+    """Mark each row's `accuracy` against its share `kept`.
+
+    Recorded results are hollow, and hubknn with other settings is half filled.
+    """
     for index, (name, row) in enumerate(summary.iterrows()):
         fill = "none" if "recorded" in str(name) else "full"
         style = {**series_style(index), "fillstyle": fill, "markersize": 12 if index == 0 else 8}
+        if index and str(name).startswith("hubknn"):
+            style |= series_style(0) | {"fillstyle": "left", "markersize": 10}
         ax.plot(row["kept"], row["accuracy"], linestyle="none", label=name, **style)
     ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), labelspacing=0.8)
     return _size_axes(ax)
@@ -57,6 +63,23 @@ def plot_differences(ax: Axes, paired: pd.DataFrame, label: str, gap: str = "") 
     ax.set_yticks(rows, paired.columns)
     ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     ax.set(xlabel=label, ylim=(len(rows) - 0.4, -0.5))
+    return ax
+
+
+def plot_gains(ax: Axes, gains: pd.DataFrame, title: str) -> Axes:
+    """Draw the rows of `verdicts.gains_by_set` in points of accuracy, the best on top."""
+    gains = gains.sort_values("mean", ascending=False, kind="stable")
+    ax.axvline(0, color="black", linewidth=0.8)
+    styles = series_style(0), {"color": GREY, "marker": "s"}, series_style(1) | {"marker": "v"}
+    for outcome, style in zip(OUTCOMES, styles, strict=True):
+        rows = np.flatnonzero(gains.outcome == outcome)
+        low, mean, high = (100 * gains[column].iloc[rows] for column in ("low", "mean", "high"))
+        ax.hlines(rows, low, high, color=style["color"])
+        ax.plot(mean, rows, linestyle="none", label=f"selection {outcome}", **style)
+    ax.set_yticks(range(len(gains)), gains.index)
+    ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    ax.set(title=title, ylim=(len(gains) - 0.5, -0.5))
+    ax.grid(axis="x")
     return ax
 
 
