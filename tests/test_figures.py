@@ -28,6 +28,18 @@ def test_a_figure_has_the_same_bytes_on_any_day_and_under_any_user_style(tmp_pat
         assert b"notebooks/01_tiny.ipynb" in saved[0][f"line.{kind}"]
 
 
+@pytest.mark.parametrize("slides", [False, True])
+def test_slides_have_larger_type_that_still_fits(tmp_path, monkeypatch, slides):
+    monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path))
+    with matplotlib.rc_context():
+        figures, figure = Figures("01_tiny", slides=slides), Figure(figsize=(4, 3))
+        label = figure.subplots().set_ylabel("rows stored, and $a + b$ distances a query")
+        figures.save(figure, "line", pd.DataFrame())
+    assert (label.get_fontsize() > 12) == (tmp_path / "line.svg").exists() == slides
+    assert label.get_window_extent().height < figure.bbox.height
+    assert "$a + b$" in label.get_text()
+
+
 def test_an_animation_has_every_frame_and_a_changed_early_frame_is_noticed(tmp_path, monkeypatch):
     def frame(word):
         figure = Figure(figsize=(1, 1))

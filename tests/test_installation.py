@@ -57,7 +57,7 @@ def test_without_jupyter_the_command_copies_notebooks_and_names_the_extra(core, 
     assert "n_train = 100" in call(hubknn, "list", cwd=tmp_path).stdout
     call(hubknn, "copy", "mine", cwd=tmp_path)
     assert (tmp_path / "mine/00_start_here.ipynb").exists()
-    for arguments in (["reproduce"], ["run", "03"]):
+    for arguments in (["reproduce"], ["run", "03"], ["predict", "model.json", "new.csv"]):
         refusal = call(hubknn, *arguments, cwd=tmp_path, check=False)
         assert refusal.returncode == 1
         assert "hubknn[notebooks]" in refusal.stderr

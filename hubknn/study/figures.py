@@ -113,6 +113,7 @@ class Figures:
             "pdf": {"Subject": origin, "Creator": None, "Producer": None, "CreationDate": None},
         }
         if self.slides:
+            _break_long_labels(figure)
             metadata["svg"] = {"Source": origin, "Creator": None, "Date": None}
         for kind, fields in metadata.items():
             figure.savefig(f"{stem}.{kind}", dpi=FILE_DPI, metadata=fields)
@@ -122,6 +123,20 @@ class Figures:
 
     def _origin(self, name: str) -> str:
         return f"{made_by(self.notebook)}; data in {name}.csv"
+
+
+def _break_long_labels(figure: Figure) -> None:
+    """Put a label or title on two lines if larger type has made it longer than its axes."""
+    figure.draw_without_rendering()
+    for ax in figure.axes:
+        for label, side in ((ax.title, 0), (ax.xaxis.label, 0), (ax.yaxis.label, 1)):
+            text = label.get_text()
+            if "\n" in text or label.get_window_extent().size[side] <= ax.bbox.size[side]:
+                continue
+            gaps = [i for i, c in enumerate(text) if c == " " and text.count("$", 0, i) % 2 == 0]
+            if gaps:  # those outside formulas
+                gap = min(gaps, key=lambda i: abs(2 * i - len(text)))
+                label.set_text(f"{text[:gap]}\n{text[gap + 1 :]}")
 
 
 def _encoded(file: Path) -> str:
