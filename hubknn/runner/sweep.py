@@ -10,6 +10,8 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.image import imread
+from matplotlib.patches import Rectangle
+from matplotlib.transforms import IdentityTransform
 
 from hubknn.runner.deliver import Files
 from hubknn.runner.execute import Run, check, execute_all
@@ -75,9 +77,11 @@ def side_by_side(pictures: dict[str, Path], origin: str) -> bytes:
         left, top = column * width, (n_rows - row) * height - _TITLE_HEIGHT
         if title in images:
             sheet.figimage(images[title], left + _GAP // 2, top - len(images[title]))
+        band = Rectangle((left + _GAP // 2, top + 10), width - _GAP, _TITLE_HEIGHT - 20)
+        sheet.add_artist(band).set(transform=IdentityTransform(), color="#EEEEEE", zorder=0)
         longest = width // 22  # characters; the end of a long path says more than its start
         text = title if len(title) <= longest else f"…{title[1 - longest :]}"
-        text += "" if title in images else "\n(not drawn)"
+        text += "" if title in images else " (not drawn)"
         centre = (left + width / 2, top + _TITLE_HEIGHT / 2)
         style: dict[str, Any] = {"ha": "center", "va": "center", "size": 15, "weight": "bold"}
         sheet.text(*centre, text, transform=None, parse_math=False, **style)
