@@ -3,6 +3,7 @@
 import csv
 import datetime
 import gzip
+import json
 import re
 import zipfile
 
@@ -69,6 +70,20 @@ def assert_clean(table):
     assert table.classes[table.y].tolist() == LABELS
 
 
+def r_style(rows, separator):
+    """Write rows as R's write.table does, with row names that have no name above them."""
+    lines = [rows[0], *([str(number), *row] for number, row in enumerate(rows[1:], start=1))]
+    return "".join(separator.join(map(json.dumps, line)) + "\n" for line in lines)
+
+
+def summarised(names=("Avg", "SD", "Min", "Max")):
+    statistics = X.mean(axis=0), X.std(axis=0, ddof=1), X.min(axis=0), X.max(axis=0)
+    return as_csv([*s.round(2), name] for s, name in zip(statistics, names, strict=False))
+
+
+TURNED = [["gene", *(f"tree{i}" for i in range(N))], *map(list, zip(*ROWS, strict=True))]
+
+
 SAME = {
     "clean": CLEAN,
     "byte-order mark": "\ufeff" + CLEAN,
@@ -95,7 +110,22 @@ SAME = {
     "a title": "Trees, by species\n\n" + CLEAN.replace("\n", ",,\n"),
     "a title that is the label's name": "Species,,\n" + CLEAN,
     "a separator line": "sep=;\n" + GERMAN,
-    "a line break in a note": with_column("note", ["seen\ntwice; sure"] * N),
+    "a line break in a note": with_column(
+        "note", [f"seen, tall, old\n{i}, sure" for i in range(N)]
+    ),
+    "spaces": CLEAN.replace(",", " "),
+    "spaces and decimal commas": GERMAN.replace(";", " "),
+    "R's row names": r_style(ROWS, "\t"),
+    "R's spaces": r_style(ROWS, " "),
+    "R's row names and an empty last column": r_style(
+        [[*ROWS[0], "note"], *([*row, ""] for row in ROWS[1:])], "\t"
+    ),
+    "a spare separator after each row": CLEAN.replace("\n", ",\n").replace(",\n", "\n", 1),
+    "samples in columns": as_csv(TURNED),
+    "samples in columns, under a title": "Trees\n" + as_csv(TURNED),
+    "samples in columns, from R": as_csv([TURNED[0][1:], *TURNED[1:]]),
+    "samples in columns, the label first": {"a": [TURNED[3], *TURNED[1:3]]},
+    "a footnote": CLEAN + "Source: the survey of 2024\n",
     "a workbook": {"a": ROWS},
     "an indented workbook": {"a": [["Trees"], [], *([None, *row] for row in ROWS)]},
     "a sheet of notes first": {"notes": [["See the next sheet"]], "a": ROWS},
@@ -117,11 +147,31 @@ SETTLED = {
         {"encoding": "cp1252"},
     ),
     "UTF-16": (CLEAN.encode("utf-16"), "not text", {"encoding": "utf-16"}),
-    "spaces": (CLEAN.replace(",", " "), "'length mass species'", {"separator": " "}),
+    "colons": (CLEAN.replace(",", ":"), "'length:mass:species'", {"separator": ":"}),
     "a wrong name": (CLEAN.replace("species", "kind"), "'mass', 'kind'", {"label_column": "kind"}),
     "units": (CLEAN.replace("\n", "\ncm,g,name\n", 1), "Row 2 .* 'cm'", {"skip_rows": [2]}),
     "a total": (CLEAN + "6,24000,Total\n", "Row 26 .* summary", {"skip_rows": [26]}),
-    "a subtotal": (CLEAN + "6,9000,oak total\n", "Row 26 .* summary", {"skip_rows": [26]}),
+    "a subtotal": (
+        CLEAN + as_csv([[*X[::3].sum(axis=0), "all oaks"]]),
+        "Row 26 .* summary",
+        {"skip_rows": 26},
+    ),
+    "statistics": (CLEAN + summarised(), "Rows 26, 27, 28, 29 ", {"skip_rows": [26, 27, 28, 29]}),
+    "statistics in Finnish, on top": (
+        CLEAN.replace("\n", "\n" + summarised(["ka", "hajonta"]), 1),
+        "Rows 2, 3 ",
+        {"skip_rows": [2, 3]},
+    ),
+    "statistics with the labels of classes": (
+        CLEAN + summarised(["0.5", "0.51", "ash", "oak"]),
+        "Rows 26, 27, 28, 29 ",
+        {"skip_rows": [26, 27, 28, 29]},
+    ),
+    "a row that lost a cell": (
+        as_csv([row[2], *row[:2]] for row in ROWS) + "oak,950.5\n",
+        "Row 26 has only 2 of 3 cells",
+        {"skip_rows": [26]},
+    ),
     "a class mean": (
         with_column("id", range(N), True) + "Mean,1,9,oak\n",
         "summary",
@@ -130,12 +180,7 @@ SETTLED = {
     "a wide title": ("Trees,May,2024\n" + CLEAN, "row 1 holds 'Trees'", {"skip_rows": [1]}),
     "two headers": (CLEAN + "length,mass,species\n", "Row 26 repeats", {"skip_rows": [26]}),
     "a long row": (CLEAN + "1,5,900,oak\n", "Row 26 has 4 cells", {"skip_rows": [26]}),
-    "a gap": (
-        CLEAN + "1,NA,oak\n",
-        "Row 26 has no value in column 'mass'",
-        {"drop_incomplete": True},
-    ),
-    "no label": (CLEAN + "1,2,\n", "no value in column 'species'", {"drop_incomplete": True}),
+    "mostly no label": (CLEAN + "1,2,\n" * N, "Row 26 has no label", {"drop_incomplete": True}),
     "two sheets": ({"a": ROWS[:12], "b": ROWS}, "sheets 'a', 'b'", {"sheet": "B"}),
 }
 for name, values in {
@@ -145,6 +190,9 @@ for name, values in {
     "mostly words": ["not detected"] * 22 + ["0.4", "0.5"],
     "a few comments": ["lost", "broken", "redo"] + ["0", "1", "1"] * 7,
     "infinity": ["inf", "1e999"] + ["1.5"] * 22,
+    "one word": ["lost"] + ["1", "2"] * 11 + ["3"],
+    "one code": ["8D"] + ["1", "2"] * 11 + ["3"],
+    "glued units": ["5kg", "300g"] * 12,
     "a power": ["10²"] + ["5"] * 23,
     "the other decimal mark": ["1,5"] + ["2.5"] * 23,
 }.items():
@@ -166,10 +214,23 @@ REFUSED = {
     "a header alone": ("a,species\n", {}, "No rows follow"),
     "few rows": (as_csv(ROWS[:6]), {}, "10 rows or more"),
     "no header": (as_csv(ROWS[1:]), {"label_column": "oak"}, "is a value in row 1"),
+    "no header, and the usual name": (as_csv(ROWS[1:]), {}, "no header"),
+    "Weka's format": ("@relation trees", {"name": "t.arff"}, "A .arff file cannot be read"),
+    "row names or a spare separator": (
+        r_style(
+            [
+                ["x", "soil", "species", "note"],
+                *([*r[1:2], i % 2, r[2], ""] for i, r in enumerate(ROWS[1:])),
+            ],
+            "\t",
+        ),
+        {},
+        "one cell more than the header",
+    ),
     "a class for a name": (with_column("", range(N), True), {"label_column": "oak"}, "is a value"),
     "an open quote": (CLEAN.replace("elm", '"elm', 1), {}, "Line 3 .* quotation marks"),
     "two label columns": (with_column("species", LABELS), {}, "Columns 3 and 4"),
-    "no features": (CLEAN, {"ignore_columns": ["*"]}, "No column of numbers"),
+    "no features": (CLEAN, {"ignore_columns": ["*"]}, "No column is left"),
     "an unknown column": (CLEAN, {"ignore_columns": ["width"]}, "ignore_columns names 'width'"),
     "one class": (with_labels(["oak"] * N), {}, "Every row has the label 'oak'"),
     "a continuous label": (CLEAN, {"label_column": "length"}, "11 different values"),
@@ -209,39 +270,140 @@ def test_thousands_or_decimals_are_not_guessed(read, cell, point, comma):
     content = "x;species\n" + f"{cell};a\n7;b\n8;a\n" * 4
     with pytest.raises(TableError, match="set decimal"):
         read(content)
-    assert read(content, decimal="point").X[0, 0] == point
-    assert read(content, decimal="comma").X[0, 0] == comma
+    assert read(content, decimal="point").X["x"][0] == point
+    assert read(content, decimal="comma").X["x"][0] == comma
 
 
 SCATTERED = [(7919 * i) % 9973 for i in range(1, N + 1)]
 
 
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_column_of_lists_does_not_turn_decimals_into_thousands(read, separator):
+    rows = [[f"{5 + i / 8:.3f}", f"{9 - i / 8:.3f}", f"{i % 8},3", LABELS[i]] for i in range(N)]
+    content = as_csv([["a", "b", "wells", "species"], *rows]).replace('","', f'"{separator}"')
+    with pytest.raises(TableError, match="set decimal"):
+        read(content)
+    assert read(content, decimal="point", category_columns="wells").X["a"][1] == 5.125
+
+
+def test_thousands_beside_decimal_commas_are_still_read(read):
+    content = "a;b;species\n" + "1.250;2,5;oak\n3.000;1,5;elm\n4.100;3,5;elm\n" * 4
+    assert read(content).X.iloc[0].tolist() == [1250, 2.5]
+
+
+@pytest.mark.parametrize("column", [0, 2, 3])
+@pytest.mark.parametrize("second", [6, 17])
+def test_ditto_marks_do_not_swallow_rows(read, column, second):
+    notes = ["note", *('"' if i in (5, second) else "ok" for i in range(1, N + 1))]
+    rows = ([*row[:column], note, *row[column:]] for row, note in zip(ROWS, notes, strict=True))
+    with pytest.raises(TableError, match=f"line 6 swallows the rows down to line {second + 1}"):
+        read("".join(",".join(map(str, row)) + "\n" for row in rows))
+
+
+@pytest.mark.parametrize("name", ["GENE{}|1", "P1;P2"])
+def test_a_wide_header_does_not_mislead_about_the_separator(tmp_path, name):
+    names = [name.format(i) if "{" in name or i == 9 else f"PROTEIN_{i}" for i in range(12_000)]
+    rows = [[*names, "species"], *[["1.5"] * 12_000 + ["oak"]] * 3]
+    (tmp_path / "t.csv").write_text("\n".join(map(",".join, rows)))
+    _, source = files.read_rows(tmp_path / "t.csv", ["species"], "", "", "utf-8")
+    assert source.separator == ","
+
+
+def test_an_empty_chart_sheet_gives_a_sentence(tmp_path):
+    book = workbook({"a": ROWS})
+    book.create_chartsheet()
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(TableError, match="empty chart sheet"):
+        read_table(tmp_path / "t.xlsx", "species")
+
+
+@pytest.mark.parametrize("row", [[0.25, 1100.5], X.max(axis=0), X[3]])
+def test_a_class_of_one_ordinary_row_is_no_summary(read, row):
+    content = as_csv([*ROWS[:9], [row[0] + 0.13, row[1], "yew"], *ROWS[9:]])
+    assert "yew" in read(content).classes
+
+
 @pytest.mark.parametrize(
-    ("name", "values", "reason", "judged"),
+    ("name", "values", "reason"),
     [
-        ("PassengerId", SCATTERED, "named like an identifier", False),
-        ("subject", [i // 4 for i in range(N)], "named like an identifier", False),
-        ("", [i % 8 for i in range(N)], "named like an identifier", False),
-        ("No.", [i % 8 for i in range(N)], "holds identifiers", True),
-        ("Sample code number", [SCATTERED[1], *SCATTERED[1:]], "holds identifiers", True),
-        ("userid", SCATTERED, "holds identifiers", True),
-        ("tag", [f"{i:05}" for i in SCATTERED], "holds identifiers", True),
-        ("tree", [500 + 7 * i % N for i in range(N)], "numbers the rows", True),
-        ("target", [0, 1, 2] * 8, "the label again", True),
-        ("tree", [f"T{i}" for i in range(N)], "such as 'T0'", False),
-        ("day", [f"{i + 1:02}.01.2024" for i in range(N)], "such as '01.01.2024'", False),
-        ("note", ["3"] + ["tall", "bent"] * 11 + ["ok"], "such as 'tall'", True),
-        ("year", [2024] * N, "same value", False),
-        ("spare", [""] * N, "is empty", False),
+        ("PassengerId", SCATTERED, "identifiers"),
+        ("subject", [i // 4 for i in range(N)], "identifiers"),
+        ("", [i % 8 for i in range(N)], "identifiers"),
+        ("No.", [i % 8 for i in range(N)], "identifiers"),
+        ("Sample code number", [SCATTERED[1], *SCATTERED[1:]], "identifiers"),
+        ("userid", SCATTERED, "identifiers"),
+        ("tag", [f"{i:05}" for i in SCATTERED], "identifiers"),
+        ("tree", [500 + 7 * i % N for i in range(N)], "identifiers"),
+        ("tree", [f"T{i}" for i in range(N)], "identifiers"),
+        ("target", [0, 1, 2] * 8, "the label again"),
+        ("Latin", ["Quercus", "Ulmus", "Fraxinus"] * 8, "the label again"),
+        ("day", [f"{i + 1:02}.01.2024" for i in range(N)], "dates"),
+        ("day", ["2024-01-13", "2024-02-01"] * 12, "dates"),
+        ("day", ["Jan 3, 2024", "1 March 2024"] * 12, "dates"),
+        ("day", [20240113, 20231201] * 12, "dates"),
+        ("day", ["13012024", "01122023"] * 12, "dates"),
+        ("visit date", [45301, 45390] * 12, "dates"),
+        ("note", [f"seen on walk {i % 20}" for i in range(N)], "free text"),
+        ("year", [2024] * N, "only one value"),
+        ("spare", [""] * N, "is empty"),
     ],
 )
-def test_column_is_left_out_with_its_reason(read, name, values, reason, judged):
+def test_column_is_left_out_with_its_reason(read, name, values, reason):
     table = read(with_column(name, values, first=True))
     assert_clean(table)
-    (column,) = table.features.left_out
-    assert reason in column.reason
-    assert column.judged == judged
-    assert f"Left out: {column.name!r} {column.reason}" in str(table)
+    assert reason in table.features.left_out[0]
+    assert f"Left out, as it {table.features.left_out[0]}: {table.grid.names[0]!r}" in str(table)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["dry", "wet"],
+        ["1st", "2nd", "3rd", "Crew"],
+        ["4th", "5th"],
+        ["8D", "8A"],
+        ["8D", "9D"],
+        ["<18", "18-25", "26-65", "65+"],
+        ["true", "false", "unsure", "true"],
+        ["Jan", "May"],
+    ],
+)
+def test_text_with_few_values_is_a_category(read, values):
+    table = read(with_column("x", values * (N // len(values))))
+    assert table.X["x"][: len(values)].tolist() == values
+    assert "Categories: 'x'" in str(table)
+
+
+def test_gaps_keep_their_rows_unless_the_user_drops_them(read):
+    content = with_column("soil", ["dry", "?", "", "wet"] * 6) + "1,NA,oak,dry\n"
+    table = read(content)
+    assert np.isnan(table.X["mass"][N])
+    assert table.X["soil"][:4].tolist() == ["dry", "", "", "wet"]
+    assert "gaps filled by the median: 'mass'" in str(table)
+    assert len(read(content, drop_incomplete=True).y) == N
+
+
+@pytest.mark.parametrize(
+    ("name", "spelling"), [("patient_id", "{}"), ("Donor", "D-{}"), ("userid", "{}")]
+)
+def test_an_identifier_that_repeats_makes_groups(read, name, spelling):
+    content = with_column(name, [spelling.format(i // 4) for i in range(N)])
+    for table in (read(content), read(content, ignore_columns=[name])):
+        assert table.groups.tolist() == [i // 4 for i in range(N)]
+        assert table.row_names[5] == spelling.format(1) + " (row 7)"
+    assert read(content, group_column="none").groups.tolist() == list(range(N))
+
+
+def test_group_column_overrides_and_is_no_feature(read):
+    table = read(with_column("plot", list("abcdef") * 4), group_column="Plot")
+    assert_clean(table)
+    assert table.groups.tolist() == list(range(6)) * 4
+
+
+def test_a_few_sites_are_no_groups_but_a_few_patients_stop_the_run(read):
+    assert read(with_column("site_id", [1, 2] * 12)).groups is None
+    with pytest.raises(TableError, match="2 groups.*group_column"):
+        read(with_column("patient_id", [1, 2] * 12))
 
 
 @pytest.mark.parametrize(
@@ -256,7 +418,7 @@ def test_column_is_left_out_with_its_reason(read, name, values, reason, judged):
     ],
 )
 def test_measurement_is_not_taken_for_an_identifier(read, name, values):
-    assert read(with_column(name, values)).X[:, 2].tolist() == values
+    assert read(with_column(name, values)).X[name].tolist() == values
 
 
 @pytest.mark.parametrize(
@@ -268,7 +430,7 @@ def test_user_decides_on_a_column_that_could_be_either(read, values, first):
     with pytest.raises(TableError, match="ignore_columns if .* keep_columns if"):
         read(content)
     assert_clean(read(content, ignore_columns=["x"]))
-    assert read(content, keep_columns=["x"]).X[:, 0 if first else 2].tolist() == values
+    assert read(content, keep_columns=["x"]).X["x"].tolist() == values
 
 
 def test_labels_stay_text(read):
@@ -290,10 +452,10 @@ def test_invisible_differences_make_no_class(read):
 
 
 def test_rows_are_numbered_as_in_a_spreadsheet(read):
-    table = read("Trees\n\n" + CLEAN.replace("oak\n", "oak\n\n1,,elm\n", 1), drop_incomplete=True)
+    table = read("Trees\n\n" + CLEAN.replace("oak\n", "oak\n\n1,2,\n", 1))
     assert table.rows[:3].tolist() == [4, 7, 8]
     assert "header in row 3" in str(table)
-    assert "incomplete: 6\n" in str(table)
+    assert str(table).endswith("missing label or value: 6")
 
 
 def test_workbook_dates_padded_labels_and_a_false_size(tmp_path):

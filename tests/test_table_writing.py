@@ -1,7 +1,9 @@
 """The condensed table holds the user's own cells, runs nothing, and spares the input."""
 
+import codecs
 import csv
 import datetime
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -88,8 +90,37 @@ def test_numbers_and_signs_are_left_alone(cell):
 
 
 def test_input_is_never_written_over(table, tmp_path):
-    before = table.path.read_bytes()
-    (tmp_path / "my [1]_condensed.csv").hardlink_to(table.path)
+    before = table.source.path.read_bytes()
+    (tmp_path / "my [1]_condensed.csv").hardlink_to(table.source.path)
     with pytest.raises(TableError, match="its own input"):
         write_condensed(table, KEPT, INFLUENCE, tmp_path)
-    assert table.path.read_bytes() == before
+    assert table.source.path.read_bytes() == before
+
+
+@pytest.mark.parametrize("mark", [b"", codecs.BOM_UTF8])
+def test_byte_order_mark_and_every_digit_are_kept(tmp_path, mark):
+    cells = ["0.30000000000000004", "12345678901234567891", "0.1234567890123456789", "007.5"]
+    lines = ["x,species", *(f"{cells[i % 4]},{i % 3}" for i in range(12))]
+    (tmp_path / "my.csv").write_bytes(mark + "\n".join(lines).encode())
+    table = read_table(tmp_path / "my.csv", "species")
+    text, book = write_condensed(table, np.arange(4), np.zeros(4), tmp_path)
+    assert text.read_bytes().startswith(mark + b"x,")
+    assert [line.split(",")[0] for line in text.read_text("utf-8").splitlines()[1:]] == cells
+    stored = [row[0] for row in openpyxl.load_workbook(book).active.values][1:]
+    assert stored == [0.1 + 0.2, *cells[1:]]
+
+
+@pytest.mark.parametrize("call", ["open", "replace"])
+def test_a_locked_file_leaves_all_earlier_results(table, tmp_path, monkeypatch, call):
+    _, book = write_condensed(table, KEPT, INFLUENCE, tmp_path)
+    before, unlocked = {path: path.read_bytes() for path in tmp_path.iterdir()}, getattr(Path, call)
+
+    def locked(path, *arguments, **options):  # as on Windows, while Excel has the file open
+        if path == book:
+            raise PermissionError(13, "Permission denied", str(path))
+        return unlocked(path, *arguments, **options)
+
+    with monkeypatch.context() as patch, pytest.raises((TableError, OSError), match="xlsx"):
+        patch.setattr(Path, call, locked)
+        write_condensed(table, KEPT + 1, INFLUENCE, tmp_path)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

@@ -7,6 +7,8 @@ import yaml
 
 from hubknn.study.datasets import Dataset
 from hubknn.study.output import require
+from hubknn.tables.choice import split
+from hubknn.tables.encoding import encoder
 from hubknn.tables.table import read_table
 
 
@@ -15,7 +17,8 @@ def own_table(
 ) -> Dataset:
     """Read a table as notebook 08 does, and print what was read.
 
-    `options` holds that notebook's other parameters for reading, as in "sheet: Data".
+    `options` holds that notebook's other parameters for reading, as in "sheet: Data". A table
+    whose rows form groups comes with five folds of its own, which keep each group whole.
     """
     known = set(signature(read_table).parameters) - {"data_path", "label_column", "ignore_columns"}
     advice = f"table_options takes pairs such as 'sheet: Data', for {', '.join(sorted(known))}."
@@ -26,4 +29,5 @@ def own_table(
     require(known >= settings.keys(), advice)
     table = read_table(data_path, label_column, ignore_columns=ignore_columns, **settings)
     print(table)
-    return Dataset("your table", table.X, table.y)
+    splits = split(table.y, table.groups, 5, 1, 0) if table.group_name else None
+    return Dataset("your table", table.X, table.y, encoder(table.X), splits)

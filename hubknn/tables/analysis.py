@@ -1,51 +1,60 @@
-"""Cross-validating, condensing and certifying a table."""
+"""Condensing and certifying a table, and comparing the result with other classifiers."""
 
-import math
-import textwrap
 from collections.abc import Sequence
+from contextlib import suppress
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.preprocessing import MinMaxScaler, minmax_scale
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from hubknn import HubKNNClassifier
+from hubknn import HubKNNClassifier, certify
 from hubknn.neighbours import nearest, vote
-from hubknn.study.baselines import Full, stratified_subset
-from hubknn.study.fanout import fan_out
-from hubknn.tables.errors import TableError
+from hubknn.study.output import as_list
+from hubknn.tables import report
+from hubknn.tables.choice import SCORES, Folds, Procedure, best_of
+from hubknn.tables.encoding import behind_encoder, is_scaled
+from hubknn.tables.errors import TableError, quote, quote_some
+from hubknn.tables.model import METRICS
 from hubknn.tables.table import Table
 
 DOUBT_NEIGHBOURS = 10
+SCALES = {"auto": [True, False], True: [True], False: [False]}
 
 
 class Analysis:
-    """Compare the values of k by cross-validation, then condense all rows with the best one.
+    """Hold out a quarter of a table, choose and fit a model on the rest, and certify it.
 
     Parameters
     ----------
     table : Table
     model : HubKNNClassifier
-        The settings. Its `n_neighbors` is replaced, and its `delta` is shared among all choices.
+        The settings, but for `n_neighbors`.
     ks : sequence of int
         The values of k to choose from.
-    folds, max_cv_rows : int
+    scale : bool or "auto", optional
+        Whether to give all numbers the same range; "auto" tries both. The default is the model's.
+    n_features : int
+        How many encoded features to select by their F-statistic, or 0 for all.
+    folds, repeats, max_cv_rows : int
         Cross-validation uses this many folds, on a stratified sample if the table has more rows.
     seed : int
-        Drives the order of the rows, the sample and the folds.
+        Drives the held-out rows, the sample and the folds.
 
     Attributes
     ----------
-    sample : ndarray
-        Positions in the table of the rows that are cross-validated.
-    scores : DataFrame
-        Per method and k, the scores of all held-out predictions, their binomial standard errors,
-        and the mean share of rows kept.
-    model : HubKNNClassifier
-        The classifier that was fitted on all rows and is certified.
+    certified : Certificate
+    model : Procedure
+        The classifier that is certified. Its `saved_` is the model that is written.
     references, influence : ndarray
         The ascending positions in the table of its references, and their influence.
+    scores : DataFrame
+        For each method with its chosen settings, the cross-validated scores on the whole table.
     """
 
     def __init__(
@@ -54,152 +63,158 @@ class Analysis:
         model: HubKNNClassifier,
         ks: Sequence[int],
         *,
+        scale: bool | str | None = None,
+        n_features: int = 0,
         folds: int = 5,
+        repeats: int = 1,
         max_cv_rows: int = 5000,
         seed: int = 0,
     ) -> None:
-        self.table, self.ks, self.folds, self.delta = table, sorted(set(ks)), folds, model.delta
-        self._check(max_cv_rows)
-        rng = np.random.default_rng(seed)
-        # A sorted file is not a sequence of independent draws until it is shuffled. The certificate
-        # needs that, because the model sets rows aside for scaling by their position.
-        self._order = order = rng.permutation(len(table.y))
-        self.sample = order[stratified_subset(table.y[order], min(len(order), max_cv_rows), rng)]
+        ks, scale = as_list(ks), model.scale if scale is None else scale
+        self.table, self.folds = (
+            table,
+            Folds(table, folds, repeats, max_cv_rows, seed, model.n_jobs),
+        )
+        _check(self.folds, model, ks, scale, n_features)
+        self.criterion = "accuracy" if model.class_weight is None else "balanced_accuracy"
+        ks = sorted(set(ks))
 
-        candidates = [clone(model).set_params(n_neighbors=k) for k in self.ks]
-        rivals = [Full(n_neighbors=k) for k in self.ks]
-        self.model = model
-        self.scores = self._cross_validate(candidates + rivals, self.sample, folds)
-        criterion = "accuracy" if model.class_weight is None else "balanced_accuracy"
-        best = int(self.scores[criterion][: len(self.ks)].argmax())
+        def pipelines(classifiers: list[Any], scales: list[bool] = SCALES[scale]) -> list[Pipeline]:
+            return [behind_encoder(c, table.X, s, n_features) for s in scales for c in classifiers]
 
-        choices = len(self.ks) * self._column_choices()
-        self.model = candidates[best].set_params(delta=self.delta / choices)
-        self.model.fit(table.X[order], table.y[order])
-        kept = order[self.model.sample_indices_]
-        self.references, self.influence = np.sort(kept), self.model.influence_[np.argsort(kept)]
+        hubs = [clone(model).set_params(n_neighbors=k, scale=False, n_jobs=None) for k in ks]
+        self.certified = certify(
+            Procedure(pipelines(hubs), self.folds, self.criterion),
+            table.X,
+            table.y,
+            delta=model.delta,
+            groups=table.groups,
+            random_state=seed,
+        )
+        self.model = self.certified.model
+        self.references, self.influence = self.model.references_, self.model.influence_
+        facts = ("bound", "delta", "n_errors", "n_trials", "unit")
+        self.model.saved_.certificate = {name: getattr(self.certified, name) for name in facts}
 
-    def size_curve(self, compressions: Sequence[float]) -> pd.DataFrame:
-        """Return the chosen k's `scores`, after those of each compression on the same folds."""
-        models = [clone(self.model).set_params(compression=c) for c in sorted(set(compressions))]
-        if not models:
-            raise TableError("curve_compressions must list at least one number.")
-        others = self._cross_validate(models, self.sample, self.folds).assign(method="curve")
-        known = self.scores[self.scores["k"] == self.model.n_neighbors]
-        return pd.concat([others, known], ignore_index=True)
+        logistic = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
+        rivals = {
+            "full k-NN": pipelines([KNeighborsClassifier(k, metric=model.metric) for k in ks]),
+            "nearest centroid": pipelines([NearestCentroid()]),
+            "logistic regression": pipelines([logistic], [True]),
+        }
+        self.sample = self.folds.sample(np.arange(len(table.y)))
+        self._splits = self.folds.splits(self.sample)
+        self.scores = self._compare(rivals)
+
+    def choices(self) -> pd.DataFrame:
+        """Return the scores by which hubknn's settings were chosen on the training part."""
+        scores = _with_settings(self.model.scores_)
+        chosen = [pipeline is self.model.pipeline_ for pipeline in scores["pipeline"]]
+        scores = scores.assign(chosen=np.where(chosen, "yes", ""))
+        scores = scores.rename(columns={f"{self.criterion}_se": "standard error"})
+        return scores.set_index(["scaled", "k"])[
+            [self.criterion, "standard error", "kept", "chosen"]
+        ]
 
     def comparison(self) -> pd.DataFrame:
-        """Lay out `scores`. If they saw only a sample, add one fold of the whole table."""
-        n, scores = len(self.table.y), self.scores.sort_values(["k", "method"])
-        parts = {f"{self.folds} folds of {len(self.sample):,} rows": scores}
-        if len(self.sample) < n:
-            models = [Full(n_neighbors=self.model.n_neighbors), self.model]
-            parts[f"1 fold of all {n:,} rows"] = self._cross_validate(models, self._order, 1)
-        indexed = {name: part.set_index(["k", "method"]) for name, part in parts.items()}
-        return pd.concat(indexed, names=["tested on"])[["accuracy", "balanced_accuracy", "kept"]]
+        """Lay out `scores`."""
+        shown = self.scores.set_index("method")[["k", "scaled", *SCORES, "kept", "held_out"]]
+        shown["kept"] = shown["kept"].astype(object).where(shown["k"] != "", "")
+        return shown.rename(columns={"held_out": "accuracy on held-out rows"})
+
+    def size_curve(self, compressions: Sequence[float]) -> pd.DataFrame:
+        """Return the scores of each compression on the same folds, then those of both k-NNs."""
+        values = sorted(set(as_list(compressions)))
+        if not values:
+            raise TableError("curve_compressions must list at least one number.")
+        pipelines = [
+            clone(self.model.pipeline_).set_params(classify__compression=c) for c in values
+        ]
+        curve = _with_settings(self.folds.compare(pipelines, self._splits)).assign(method="curve")
+        known = self.scores[self.scores["method"].isin(["hubknn", "full k-NN"])]
+        curve = pd.concat([curve, known], ignore_index=True)
+        curve["compression"] = [str(getattr(p[-1], "compression", "")) for p in curve["pipeline"]]
+        return curve[["method", "k", "compression", "kept", *SCORES, *(f"{s}_se" for s in SCORES)]]
+
+    def stability(self) -> tuple[np.ndarray, np.ndarray]:
+        """Count for each reference the folds that kept it too, and those that could have."""
+        kept, offered = self.scores["kept_rows"][0], [train for train, _ in self._splits]
+        counts = [np.sum([np.isin(self.references, r) for r in s], axis=0) for s in (kept, offered)]
+        return counts[0], counts[1]
 
     def influential(self, count: int = 10) -> pd.DataFrame:
         """Return the references whose removal would raise the loss most."""
         top = np.argsort(-self.influence, kind="stable")[:count]
-        return self._describe(self.references[top]).assign(influence=self.influence[top])
+        kept, offered = self.stability()
+        folds = [f"{kept[i]} of {offered[i]}" if offered[i] else "not sampled" for i in top]
+        columns = {"influence": self.influence[top], "folds that chose it": folds}
+        return self._describe(self.references[top]).assign(**columns)
 
     def doubtful(self, count: int = 10) -> pd.DataFrame:
         """Return the rows that the fewest neighbours agree with, of those that are outvoted."""
-        y, X = self.table.y, self.scaled()
-        around = y[nearest(None, X, min(DOUBT_NEIGHBOURS, len(y) - 1))[1]]
+        y, model = self.table.y, self.model.saved_
+        k = min(DOUBT_NEIGHBOURS, len(y) - 1)
+        around = y[nearest(None, model.encode(self.table.X), k, model.metric)[1]]
         agreeing = (around == y[:, None]).sum(axis=1)
         verdict = vote(around)
         outvoted = np.flatnonzero((around == verdict[:, None]).sum(axis=1) > agreeing)
         top = outvoted[np.argsort(agreeing[outvoted], kind="stable")[:count]]
         columns = {
-            "neighbours that agree": [f"{n} of {around.shape[1]}" for n in agreeing[top]],
+            "neighbours that agree": [f"{n} of {k}" for n in agreeing[top]],
             "their commonest label": self.table.classes[verdict[top]],
         }
         return self._describe(top).assign(**columns)
 
-    def scaled(self) -> np.ndarray:
-        """Return the features for inspecting the table; the model does its own scaling."""
-        return minmax_scale(self.table.X) if self.model.scale else self.table.X
-
     def certificate(self) -> str:
-        """State the bound, what was paid for, and whether it means anything."""
-        model, y = self.model, self.table.y
-        bound = math.ceil(1000 * model.error_bound_) / 1000
-        guess = 1 - np.bincount(y).max() / len(y)
-        if bound >= guess:
-            verdict = "too loose to mean anything: it is no better than"
-        else:
-            verdict = "loose, but better than" if bound >= 0.5 else "informative: it is better than"
-        unused = len(y) - len(self.references) - model.n_trials_
-        lines = [
-            f"The true error is at most {bound:.1%}, with {100 - 100 * self.delta:g}% confidence.",
-            f"The bound is {verdict} the {guess:.1%} of always guessing the largest class.",
-            f"Classifier: k = {model.n_neighbors} on {len(self.references):,} of {len(y):,} rows.",
-            f"Errors: {model.n_errors_:,} in {model.n_trials_:,} trials. "
-            f"Other rows spent on scaling: {unused:,}.",
-            f"Shares of delta: {len(self.ks)} for the choice of k, "
-            f"times {self._column_choices():,} for the choice of columns.",
-        ]
-        return "\n".join(textwrap.fill(line, 110) for line in lines)
-
-    def _column_choices(self) -> int:
-        """Return the inverse of the share of delta that goes to this set of judged columns.
-
-        The sets of j columns get 2^-(j + 1) between them, so the shares of all sets sum to under 1.
-        """
-        judged = sum(column.judged for column in self.table.features.left_out)
-        return 2 ** (judged + 1) * math.comb(len(self.table.grid.header) - 1, judged)
-
-    def _check(self, max_cv_rows: int) -> None:
-        if max_cv_rows < (fewest := max(10, len(self.table.classes))):
-            raise TableError(f"max_cv_rows must be at least {fewest:,} for this table.")
-        n = min(len(self.table.y), max_cv_rows)
-        if not 2 <= self.folds <= n:
-            raise TableError(f"folds must be from 2 to {n:,}, not {self.folds}.")
-        if not self.ks or not 1 <= self.ks[0] <= self.ks[-1] <= n // 2:
-            raise TableError(f"ks must list numbers from 1 to {n // 2:,}, not {self.ks}.")
-        if not 0 < self.delta < 1:
-            raise TableError(f"delta must be between 0 and 1, not {self.delta}.")
-        if self._column_choices() > 1e250:
-            raise TableError("Too many columns are no features; list them in ignore_columns.")
+        """State the bound, and whether it means anything."""
+        return report.certificate(self.table, self.certified)
 
     def _describe(self, positions: np.ndarray) -> pd.DataFrame:
         labels = self.table.classes[self.table.y[positions]]
-        return pd.DataFrame({"label": labels}, pd.Index(self.table.rows[positions], name="row"))
+        return pd.DataFrame({"label": labels}, self.table.row_names[positions])
 
-    def _cross_validate(self, models: list[Any], rows: np.ndarray, n_run: int) -> pd.DataFrame:
-        """Score the predictions for the first `n_run` folds of `rows` together."""
-        X, y = self.table.X[rows], self.table.y[rows]
-        fold = np.empty(len(y), int)
-        fold[np.argsort(y, kind="stable")] = np.arange(len(y)) % self.folds  # dealt class by class
-        tasks = [
-            ({"model": i}, (model, X, y, fold == number, self.model.scale))
-            for i, model in enumerate(models)
-            for number in range(n_run)
-        ]
-        scores = []
-        trials = fan_out(_trial, tasks, n_jobs=self.model.n_jobs).groupby("model")
-        for model, (_, runs) in zip(models, trials, strict=True):
-            correct = pd.concat(runs["correct"].tolist())
-            by_class = correct.astype(float).groupby(level=0)
-            scores.append(
-                {
-                    "method": "full k-NN" if isinstance(model, Full) else "hubknn",
-                    "k": model.n_neighbors,
-                    "compression": str(getattr(model, "compression", "")),
-                    "accuracy": correct.mean(),
-                    "balanced_accuracy": by_class.mean().mean(),
-                    "kept": runs["kept"].mean(),
-                    "accuracy_se": correct.sem(ddof=0),
-                    "balanced_accuracy_se": math.hypot(*by_class.sem(ddof=0)) / len(by_class),
-                }
-            )
-        return pd.DataFrame(scores)
+    def _compare(self, rivals: dict[str, list[Pipeline]]) -> pd.DataFrame:
+        """Score each method, after letting the rivals too choose on the training part."""
+        train, test = self.certified.train_indices, self.certified.test_indices
+        trials = max(self.certified.n_trials, 1)
+        ours = self.folds.compare([self.model.pipeline_], self._splits)
+        held_out = 1 - self.certified.n_errors / trials if len(test) else np.nan
+        results, inner = [ours.assign(method="hubknn", held_out=held_out)], self.folds.splits(train)
+        for method, pipelines in rivals.items():
+            with suppress(TableError):  # a rival may need more rows or classes than a fold has
+                if len(pipelines) > 1:
+                    best = best_of(self.folds.compare(pipelines, inner), self.criterion)
+                    pipelines = [best["pipeline"]]
+                if len(test):
+                    held_out = self.folds.compare(pipelines, [(train, test)])["accuracy"][0]
+                scores = self.folds.compare(pipelines, self._splits)
+                results.append(scores.assign(method=method, held_out=held_out))
+        return _with_settings(pd.concat(results, ignore_index=True))
 
 
-def _trial(model: Any, X: np.ndarray, y: np.ndarray, test: np.ndarray, scale: bool) -> dict:
-    if scale and isinstance(model, Full):
-        X = MinMaxScaler().fit(X[~test]).transform(X)
-    model = clone(model).fit(X[~test], y[~test])
-    correct = pd.Series(model.predict(X[test]) == y[test], index=y[test])
-    return {"correct": correct, "kept": len(model.sample_indices_) / np.sum(~test)}
+def _with_settings(scores: pd.DataFrame) -> pd.DataFrame:
+    ks = [getattr(pipeline[-1], "n_neighbors", "") for pipeline in scores["pipeline"]]
+    scaled = ["yes" if is_scaled(pipeline) else "no" for pipeline in scores["pipeline"]]
+    return scores.assign(k=ks, scaled=scaled)
+
+
+def _check(folds: Folds, model: HubKNNClassifier, ks: list[int], scale: Any, select: int) -> None:
+    def check_count(name: str, value: Any, least: int, most: int = 2**31) -> None:
+        if not isinstance(value, Integral) or not least <= int(value) <= most:
+            span = f"from {least:,} to {most:,}" if most < 2**31 else f"from {least:,} up"
+            raise TableError(f"{name} must be whole, {span}, not {value!r}.")
+
+    check_count("max_cv_rows", folds.max_rows, max(10, len(folds.table.classes)))
+    n = min(len(folds.table.y), folds.max_rows)
+    check_count("folds", folds.folds, 2, n)
+    check_count("repeats", folds.repeats, 1)
+    check_count("seed", folds.seed, 0)
+    check_count("n_features", select, 0)
+    for k in ks or [0]:
+        check_count("ks", k, 1, n // 2)
+    if scale not in list(SCALES):
+        raise TableError(f"scale must be 'auto', True or False, not {quote(scale)}.")
+    if model.metric not in METRICS:
+        raise TableError(f"metric must be one of {quote_some(METRICS)}, not {quote(model.metric)}.")
+    if not 0 < model.delta < 1:
+        raise TableError(f"delta must be between 0 and 1, not {model.delta}.")

@@ -1,5 +1,6 @@
-"""The error for faults in a user's table or parameters, and quoting their text in it."""
+"""The error for faults in a user's table or parameters, and quoting their text in messages."""
 
+import textwrap
 from collections.abc import Sequence
 
 
@@ -21,3 +22,9 @@ def quote_some(values: Sequence[object], limit: int = 12) -> str:
     """Return the first `limit` values in quotes, and how many more there are."""
     rest = f" and {len(values) - limit:,} more" if len(values) > limit else ""
     return ", ".join(map(quote, values[:limit])) + rest
+
+
+def paragraphs(*lines: str) -> str:
+    """Join the lines that are not empty, wrapping each to fit a terminal."""
+    wrapper = textwrap.TextWrapper(100, subsequent_indent="    ", break_on_hyphens=False)
+    return "\n".join(wrapper.fill(line) for line in lines if line)

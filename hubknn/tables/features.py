@@ -1,120 +1,176 @@
-"""Which columns are features, and why each of the others is left out."""
+"""What each column is: a number, a category or an identifier, and why the others are left out."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from hubknn.tables.errors import TableError, quote
-from hubknn.tables.header import Grid
-from hubknn.tables.numerals import Numerals, find_decimal
+from hubknn.tables.labels import as_label
+from hubknn.tables.names import COUNTER, HINT, IDENTIFIER, words
+from hubknn.tables.numerals import DATE, Numerals, find_decimal, is_missing
 
-_COUNTED = "subject|patient|participant|customer|record|case|serial|row|sample|specimen"
-_NUMBERED = r"no|nr|num|number|code|key|#"
-#: Names, as lower-case words, that mean an identifier whatever the column holds.
-_IDENTIFIER = re.compile(
-    rf"\b(id|uuid|guid|identifier)\b|^({_COUNTED}|zip|postal) ?(id|{_NUMBERED})$"
-    r"|^(subject|patient|participant|zip|postcode|unnamed [01])$"
+MOST_CATEGORIES = 100
+IDENTIFIES = "holds identifiers"
+REPEATS_LABEL = "is the label again"
+_YEAR, _MONTH, _DAY = r"(19|20)\d\d", r"(0[1-9]|1[0-2])", r"(0[1-9]|[12]\d|3[01])"
+_COMPACT_DATE = re.compile(
+    rf"{_YEAR}{_MONTH}{_DAY}(\d{{4}}|\d{{6}})?|({_DAY}{_MONTH}|{_MONTH}{_DAY}){_YEAR}"
 )
-#: Names that do so if it holds whole numbers,
-_COUNTER = re.compile(rf"^({_COUNTED}|no|nr|number|#|index|idx)$")
-#: and names that do so if those rarely repeat.
-_HINT = re.compile(rf"(id|(^| )({_COUNTED}|{_NUMBERED}|idx|ref))$|^unnamed")
 
 
-class LeftOut(NamedTuple):
-    """A column that is no feature."""
+class Wishes(NamedTuple):
+    """The positions of the columns that the user has listed in each parameter."""
 
-    name: str
-    reason: str
-    #: Whether it took a look at all rows to tell, which the certificate must then pay for. What the
-    #: header or the references alone would show is free, and a constant changes no distance.
-    judged: bool = False
+    ignore: set[int]
+    keep: set[int]
+    category: set[int]
+    group: set[int]
 
 
 class Features(NamedTuple):
-    """The outcome for every column but the label's."""
+    """The outcome for every column but the label's, by its position."""
 
-    values: pd.DataFrame  # rows and columns as in the grid; NaN where a cell is not a number
+    values: dict[int, np.ndarray]  # floats with NaN for gaps, or categories with "" for gaps
     units: dict[int, str]
-    left_out: list[LeftOut]
+    left_out: dict[int, str]  # the reasons
+    identifiers: list[int]
     decimal: str
 
 
+def as_categories(cells: Sequence[Any] | np.ndarray) -> np.ndarray:
+    """Return cells as tidy text. Every way of marking a gap becomes the same empty text."""
+
+    def tidy(cell: Any) -> str:
+        whole = isinstance(cell, float) and cell.is_integer()
+        return "" if is_missing(cell) else as_label(int(cell) if whole else cell)
+
+    texts = {cell: tidy(cell) for cell in set(cells)}
+    return np.array([texts[cell] for cell in cells], object)
+
+
 def choose_features(
-    grid: Grid, labels: pd.Series, ignore: set[int], keep: set[int], decimal: str, separator: str
+    cells: pd.DataFrame,
+    names: list[str],
+    labels: pd.Series,
+    wishes: Wishes,
+    decimal: str,
+    separator: str,
 ) -> Features:
-    """Sort the columns into features and others. Those in `keep` are not taken for identifiers."""
-    names, left_out, numeric = grid.names, {}, {}
-    for position, name in enumerate(names):
-        if position == grid.label:
-            continue
-        if position in ignore:
-            left_out[position] = LeftOut(name, "is listed in ignore_columns")
-        elif position not in keep and _IDENTIFIER.search(_words(name)):
-            left_out[position] = LeftOut(name, "is named like an identifier")
-        elif (column := Numerals(grid.cells[position])).share >= 0.5:
-            numeric[position] = column
-        else:
-            words = column.words
-            reason = f"holds text or dates, such as {quote(words[0])}" if words else "is empty"
-            left_out[position] = LeftOut(name, reason, judged=column.share > 0)
-
-    decimal = decimal or find_decimal({names[i]: numeric[i] for i in numeric}, separator)
+    """Sort the columns of `cells`, which has all of them but the label's."""
     classes = labels.factorize()[0]
-    values = {}
-    for position, column in numeric.items():
-        name, numbers = names[position], column.values(decimal)
-        if (numbers == numbers[0]).all():
-            left_out[position] = LeftOut(name, "has the same value in every row")
-        elif position not in keep and (reason := _suspect(name, column, numbers, classes)):
-            left_out[position] = LeftOut(name, reason, judged=True)
-        else:
-            values[position] = numbers
+    values, numeric, reasons = {}, {}, {}
+    for position, column in zip(cells.columns, cells.to_numpy().T, strict=True):
+        name, kept = words(names[position]), position in wishes.keep | wishes.category
+        if position in wishes.group or (not kept and IDENTIFIER.search(name)):
+            copy = _repeats(as_categories(column), classes)
+            reasons[position] = REPEATS_LABEL if copy else IDENTIFIES
+            continue
+        numerals = Numerals(column)
+        coded = position in wishes.category or (numerals.coded and _has_few(as_categories(column)))
+        if numerals.share >= 0.5 and not coded:
+            numeric[position] = numerals
+            continue
+        values[position] = texts = as_categories(column)
+        reasons[position] = _why_no_category(name, texts, classes, kept, position == 0)
 
-    others = [left_out[position] for position in sorted(left_out)]
+    used = {names[i]: column for i, column in numeric.items() if i not in wishes.ignore}
+    decimal = find_decimal(used, separator, decimal)
+    for position, numerals in numeric.items():
+        values[position] = numbers = numerals.values(decimal)
+        if position not in wishes.keep:
+            ask = position not in wishes.ignore
+            reasons[position] = _why_no_number(names[position], numerals, numbers, classes)
+            if ask and not reasons[position]:
+                _check_measurement(names[position], numbers, position == 0)
+        if not reasons.get(position) and position not in wishes.ignore:
+            remedy = ", or the column in ignore_columns or category_columns"
+            numerals.checked(decimal, names[position], cells.index, remedy)
+            if np.nanmin(numbers) == np.nanmax(numbers):
+                reasons[position] = "has only one value"
+
+    identifiers = sorted(i for i, reason in reasons.items() if reason == IDENTIFIES)
+    reasons |= dict.fromkeys(wishes.ignore & set(cells.columns), "is listed in ignore_columns")
+    left_out = {i: reasons[i] for i in sorted(reasons) if reasons[i]}
+    values = {i: values[i] for i in sorted(values) if i not in left_out}
     if not values:
-        reasons = "".join(f", {quote(name)} {reason}" for name, reason, _ in others[:6])
+        why = "".join(f", {quote(names[i])} {left_out[i]}" for i in list(left_out)[:6])
         raise TableError(
-            f"No column of numbers is left to measure distances on ({quote(names[grid.label])} is "
-            f"the label{reasons}); add one, or check ignore_columns and keep_columns."
+            f"No column is left to measure distances on ({quote(labels.name)} is the label{why}); "
+            "add one, or check ignore_columns and keep_columns."
         )
-    units = {position: numeric[position].unit for position in values}
-    return Features(pd.DataFrame(values, index=grid.cells.index), units, others, decimal)
+    units = {i: numeric[i].unit for i in values if i in numeric}
+    return Features(values, units, left_out, identifiers, decimal)
 
 
-def _words(name: str) -> str:
-    """Turn 'PassengerId' or 'passenger_ID' into 'passenger id'."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    return " ".join(re.findall(r"[^\W_]+|#", spaced)).lower()
+def _has_few(texts: np.ndarray) -> bool:
+    known = texts[texts != ""]
+    return len(set(known)) <= min(MOST_CATEGORIES, len(known) / 2)
 
 
-def _suspect(name: str, column: Numerals, numbers: np.ndarray, classes: np.ndarray) -> str:
-    """Return why a column of numbers is no measurement, or nothing if it seems to be one."""
+def _repeats(values: np.ndarray, classes: np.ndarray) -> bool:
+    """Tell whether each value goes with one class, and each class with one value."""
+    count = len(set(classes))
+    return count == len(set(values)) == len(set(zip(values, classes, strict=True))) < len(values)
+
+
+def _why_no_category(
+    name: str, texts: np.ndarray, classes: np.ndarray, kept: bool, first: bool
+) -> str:
+    distinct = [text for text in dict.fromkeys(texts) if text]
+    if len(set(texts)) == 1:
+        return "has only one value" if distinct else "is empty"
+    if kept:
+        return ""
+    if 2 * sum(bool(DATE.match(text)) for text in distinct) > len(distinct):
+        return "holds dates or times"
+    if _repeats(texts, classes):
+        return REPEATS_LABEL
+    codes = all(re.fullmatch(r"\S*\d\S*", text) for text in distinct)
+    stems = {re.sub(r"\d+", "0", text) for text in distinct}
+    numbered = len(stems) == 1 and re.fullmatch(r"[^\W\d]+\W?0", min(stems))  # P01, P02, ...
+    named = COUNTER.search(name)
+    if (named and (codes or numbered)) or ((named or numbered) and len(distinct) > 15):
+        return IDENTIFIES
+    if _has_few(texts):
+        return ""
+    unique = len(distinct) == len(texts)
+    identifies = (unique and (first or "name" in name)) or (codes and "" not in texts)
+    return IDENTIFIES if identifies else "holds free text"
+
+
+def _why_no_number(name: str, column: Numerals, numbers: np.ndarray, classes: np.ndarray) -> str:
     known = ~np.isnan(numbers)
-    numbers, classes = numbers[known], classes[known]
-    distinct = np.unique(numbers)
+    distinct = np.unique(numbers[known])
     if len(distinct) < 2 or (distinct % 1).any() or distinct[0] < 0:
         return ""
-    if _COUNTER.search(_words(name)):
-        return "holds identifiers"
-    if len(distinct) == len(set(classes)) == len(set(zip(numbers, classes, strict=True))):
-        return "is the label again, as a number" if len(distinct) < len(numbers) else ""
-    if len(distinct) < 0.9 * len(numbers) or 2 * len(numbers) < len(known):
+    name = words(name)
+    if _repeats(numbers[known], classes[known]):
+        return REPEATS_LABEL
+    if COUNTER.search(name):
+        return IDENTIFIES
+    named = re.search(r"\b(date|datetime|timestamp)$", name) and distinct[0] > 10_000
+    if named or all(_COMPACT_DATE.fullmatch(f"{number:08.0f}") for number in distinct):
+        return "holds dates or times"
+    if len(distinct) < 0.9 * known.sum() or 2 * known.sum() < len(known):
         return ""
-    padded = any(re.match(r"0\d", str(cell)) for cell in column.column)
-    if padded or _HINT.search(_words(name)):
-        return "holds identifiers"
-    if len(distinct) < len(numbers):
-        return ""
-    steps = np.diff(numbers)
-    if np.ptp(distinct) < 1.25 * len(distinct):
-        return "numbers the rows"
-    equally_long = len(f"{distinct[0]:.0f}") == len(f"{distinct[-1]:.0f}") >= 5
-    if (steps > 0).all() or (steps < 0).all() or equally_long or column.column.name == 0:
+    padded = any(re.match(r"0\d", str(cell)) for cell in column.cells)
+    counts = len(distinct) == known.sum() and np.ptp(distinct) < 1.25 * len(distinct)
+    return IDENTIFIES if padded or counts or HINT.search(name) else ""
+
+
+def _check_measurement(name: str, numbers: np.ndarray, first: bool) -> None:
+    """Ask about a column that could just as well be an identifier."""
+    known = numbers[~np.isnan(numbers)]
+    if 2 * len(known) < len(numbers) or (known % 1).any() or known.min() < 0:
+        return
+    steps = np.diff(known)
+    equally_long = len(f"{known.min():.0f}") == len(f"{known.max():.0f}") >= 5
+    ordered = (steps > 0).all() or (steps < 0).all()
+    if len(set(known)) == len(known) and (first or ordered or equally_long):
         raise TableError(
             f"Column {quote(name)} has a different whole number in every row; list it in "
             "ignore_columns if it is an identifier, or in keep_columns if it is a measurement."
         )
-    return ""

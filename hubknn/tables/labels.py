@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from openpyxl.cell.cell import ERROR_CODES
 
@@ -12,8 +13,8 @@ from hubknn.tables.errors import TableError, quote
 from hubknn.tables.numerals import Numerals
 
 _TOTAL = re.compile(r"(?i)\s*(grand |sub)?(totals?|sum|summe|gesamt|mean):?\s*")
-_SUMMARY = re.compile(r"(?i)\b((sub)?totals?|sum|summe|gesamt|mean|average|median)\b")
-_OVERRULE = "or set check_labels to false"
+_OVERRULE = "or set check_labels to False"
+TAIL = 12  # so many rows at the end may be a block of summaries
 
 
 def as_label(cell: Any) -> str:
@@ -21,8 +22,8 @@ def as_label(cell: Any) -> str:
     return " ".join(unicodedata.normalize("NFC", str(cell)).split())
 
 
-def check_classes(labels: pd.Series, name: str, cells: pd.DataFrame) -> None:
-    """Refuse measurements, two spellings of one class, and rows that are no samples."""
+def check_classes(labels: pd.Series, name: str) -> None:
+    """Refuse measurements, spreadsheet errors, and two spellings of one class."""
     counts = Counter(labels)
     if 2 * len(counts) > len(labels) or _is_measurement(pd.Series(list(counts))):
         raise TableError(
@@ -44,13 +45,49 @@ def check_classes(labels: pd.Series, name: str, cells: pd.DataFrame) -> None:
             raise TableError(
                 f"The label in row {row} is the spreadsheet error {label}; mend it, {_OVERRULE}."
             )
-    # A row is a summary if it starts or is labelled so, or says so anywhere and is a class apart.
-    for (row, label), first in zip(labels.items(), cells[0][labels.index], strict=True):
-        apart = counts[label] == 1 and any(_SUMMARY.search(str(cell)) for cell in cells.loc[row])
-        if apart or _TOTAL.fullmatch(label) or _TOTAL.fullmatch(str(first)):
-            raise TableError(
-                f"Row {row} looks like a summary of other rows; list it in skip_rows, {_OVERRULE}."
-            )
+
+
+def check_summaries(labels: pd.Series, first_cells: pd.Series, numbers: pd.DataFrame) -> None:
+    """Refuse rows that summarise other rows: by their values, or because they say "total"."""
+    totals = {text for text in {*labels, *first_cells} if _TOTAL.fullmatch(str(text))}
+    found = set(labels.index[labels.isin(totals) | first_cells.isin(totals)])
+    # A summary has a word or an average in place of its label, which few other rows share.
+    sizes = labels.map(labels.value_counts())
+    rare = sizes <= max(1, min(labels[sizes > 1].nunique(), sizes.max() // 3))
+    if rare.any() and numbers.shape[1]:
+        numbers = numbers.iloc[:, :20]
+        suspects = numbers[rare].tail(100)
+        for body in (numbers[~rare], *(rows for _, rows in numbers[~rare].groupby(labels))):
+            found |= _summarising(suspects, body)
+        for cut in range(1, TAIL) if rare.tail(TAIL).any() else ():
+            block = _summarising(numbers[-cut:], numbers[:-cut])
+            found |= block if rare[list(block)].any() else set()
+    if found:
+        raise TableError(
+            f"{'Rows' if len(found) > 1 else 'Row'} {', '.join(map(str, sorted(found)))} "
+            f"{'look' if len(found) > 1 else 'looks'} like a summary of other rows; "
+            f"set skip_rows to {sorted(found)}, {_OVERRULE}."
+        )
+
+
+def _summarising(suspects: pd.DataFrame, body: pd.DataFrame) -> set[int]:
+    """Return the suspects that equal a statistic of `body` in every column, up to rounding."""
+    if len(body) < 3:
+        return set()
+    usual = body.agg(["mean", "median", "min", "max", "sum", "count", "std", "var", "sem"])
+    statistics = np.vstack([usual, body.std(ddof=0), body.quantile([0.25, 0.75])])
+    found, convincing = set(), False
+    for row, values in suspects.iterrows():
+        known = values.notna().to_numpy()
+        cells = values.to_numpy()[known]
+        digits = np.array([len(np.format_float_positional(x).split(".")[1]) for x in cells])
+        slack = 0.501 * 10.0**-digits + 1e-9 * np.abs(cells)
+        if known.any() and (np.abs(statistics[:, known] - cells) <= slack).all(axis=1).any():
+            found.add(row)
+            # It may be chance if the ordinary rows often hold such values too.
+            near = (np.abs(body.to_numpy()[:, known] - cells) <= slack).mean(axis=0)
+            convincing |= np.prod(near + 0.1 / len(body)) < 0.005 and near.min() < 0.1
+    return found if convincing else set()
 
 
 def _is_measurement(classes: pd.Series) -> bool:

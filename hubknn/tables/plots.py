@@ -49,14 +49,17 @@ def view(analysis: Analysis) -> pd.DataFrame:
     table = analysis.table
     ranked = analysis.references[np.argsort(-analysis.influence, kind="stable")][:MOST_REFERENCES]
     shown = np.union1d(analysis.sample, ranked)
-    if table.X.shape[1] > 2:
-        plane = PCA(2, svd_solver="full").fit_transform(analysis.scaled()[shown])
-        plane = (plane / (np.abs(plane).max() or 1)).round(4) + 0.0  # hides the CPU's last bits
+    if _is_flat(table):
+        plane = np.column_stack([table.X.iloc[shown], table.y[shown] + 1])
     else:
-        plane = np.column_stack([table.X[shown], table.y[shown] + 1])
+        encoded = analysis.model.saved_.encode(table.X.iloc[shown])
+        padded = np.pad(encoded, [(0, 0), (0, 1)])  # in case one feature was selected
+        plane = PCA(2, svd_solver="full").fit_transform(padded)
+        plane = (plane / (np.abs(plane).max() or 1)).round(4) + 0.0  # hides the CPU's last bits
     return pd.DataFrame(
         {
             "row": table.rows[shown],
+            "name": [defuse(str(name)) for name in table.row_names[shown]],
             "class": table.y[shown] + 1,
             "label": [defuse(label) for label in table.classes[table.y[shown]]],
             "x": plane[:, 0],
@@ -82,8 +85,13 @@ def plot_view(ax: Axes, points: pd.DataFrame, table: Table) -> Axes:
         ax.scatter(rows["x"], rows["y"], s=16, alpha=0.5, linewidths=0, **style)
         ax.scatter(kept["x"], kept["y"], s=55, edgecolors="black", zorder=3, **style)
     for point in points[points["influence_rank"].between(1, NUMBERED)].itertuples():
-        note = ax.annotate(f"{point.row}", (point.x, point.y), (6, 6), textcoords="offset points")
-        note.set(fontsize=8, zorder=4, path_effects=[withStroke(linewidth=2, foreground="white")])
+        name = _legible(point.name, f"row {point.row}")
+        rise = 5 if point.influence_rank % 2 else -11  # so that two neighbours can both be read
+        note = ax.annotate(name, (point.x, point.y), (7, rise), textcoords="offset points")
+        note.set_parse_math(False)
+        note.set(
+            fontsize="small", zorder=4, path_effects=[withStroke(linewidth=2, foreground="white")]
+        )
 
     groups.append(("reference", [], {"marker": "o", "mfc": "white", "mec": "black", "ms": 7.5}))
     handles = [Line2D([], [], linestyle="none", **style) for _, _, style in groups]
@@ -92,7 +100,7 @@ def plot_view(ax: Axes, points: pd.DataFrame, table: Table) -> Axes:
     for text in legend.get_texts():
         text.set_parse_math(False)
     names = [_legible(name, f"feature {i}") for i, name in enumerate(table.feature_names[:2], 1)]
-    if table.X.shape[1] > 2:
+    if not _is_flat(table):
         names = ["first principal component", "second principal component"]
     elif len(names) == 1:
         names.append("class number")
@@ -100,6 +108,11 @@ def plot_view(ax: Axes, points: pd.DataFrame, table: Table) -> Axes:
     ax.set_xlabel(names[0], parse_math=False)
     ax.set_ylabel(names[1], parse_math=False)
     return ax
+
+
+def _is_flat(table: Table) -> bool:
+    """Tell whether the table's own numbers can be the axes."""
+    return table.X.shape[1] == len(table.features.units) <= 2
 
 
 def _legible(text: str, substitute: str) -> str:
