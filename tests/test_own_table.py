@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -27,3 +28,14 @@ def test_a_file_gives_the_results_of_the_shipped_set_that_it_holds(wine, capsys)
 def test_options_that_cannot_be_read_are_refused_with_the_choices(wine, options):
     with pytest.raises(ValueError, match="table_options takes .*sheet"):
         own_table(wine, "grape", options=options)
+
+
+def test_categories_and_gaps_are_used_and_no_patient_is_on_both_sides(tmp_path):
+    patient = np.arange(90) // 3
+    colour = np.array(["red", "blue", "green"])[patient % 3]
+    dose = np.where(patient % 7, np.linspace(0.5, 1.5, 90), np.nan)
+    columns = {"who": patient, "colour": colour, "dose": dose, "ill": colour == "red"}
+    pd.DataFrame(columns).to_csv(path := tmp_path / "visits.csv", index=False)
+    table = own_table(path, "ill", options="group_column: who", folds=3, repeats=2)
+    assert not any(set(patient[train]) & set(patient[test]) for train, test in table.splits)
+    assert run(make_methods(["full"]), [table], folds=3, repeats=2).accuracy.tolist() == [1] * 6

@@ -37,7 +37,7 @@ class Dataset(NamedTuple):
     y: np.ndarray
     #: A transformer that is fitted on each training part, or None to leave the features alone.
     preprocessing: BaseEstimator | None = MinMaxScaler()
-    #: Splits to use in place of the experiment's folds.
+    #: Splits to use in place of the experiment's folds and repeats.
     splits: Sequence[Split] | None = None
 
     def prepare(self, train: np.ndarray, test: np.ndarray) -> list[np.ndarray]:

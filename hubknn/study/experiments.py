@@ -100,7 +100,7 @@ def run(
 
     def prepare(dataset: Dataset) -> Iterator[tuple[tuple[str, int, int], tuple]]:
         y = np.unique(dataset.y, return_inverse=True)[1]
-        for repeat in range(repeats):
+        for repeat in range(1 if dataset.splits else repeats):
             for fold, (train, test) in enumerate(dataset.splits or split_folds(y, folds, repeat)):
                 if only_fold not in (None, fold):
                     continue

@@ -13,12 +13,18 @@ from hubknn.tables.table import read_table
 
 
 def own_table(
-    data_path: str, label_column: str, ignore_columns: Sequence[str] = (), options: str = ""
+    data_path: str,
+    label_column: str,
+    ignore_columns: Sequence[str] = (),
+    options: str = "",
+    *,
+    folds: int = 5,
+    repeats: int = 1,
 ) -> Dataset:
     """Read a table as notebook 08 does, and print what was read.
 
     `options` holds that notebook's other parameters for reading, as in "sheet: Data". A table
-    whose rows form groups comes with five folds of its own, which keep each group whole.
+    whose rows form groups comes with splits of its own, which keep each group whole.
     """
     known = set(signature(read_table).parameters) - {"data_path", "label_column", "ignore_columns"}
     advice = f"table_options takes pairs such as 'sheet: Data', for {', '.join(sorted(known))}."
@@ -29,5 +35,5 @@ def own_table(
     require(known >= settings.keys(), advice)
     table = read_table(data_path, label_column, ignore_columns=ignore_columns, **settings)
     print(table)
-    splits = split(table.y, table.groups, 5, 1, 0) if table.group_name else None
+    splits = split(table.y, table.groups, folds, repeats, 0) if table.group_name else None
     return Dataset("your table", table.X, table.y, encoder(table.X), splits)
