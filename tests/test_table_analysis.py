@@ -124,6 +124,14 @@ def test_the_saved_model_is_the_pipeline_and_is_the_one_certified(analyse, metri
     assert saved.certificate["bound"] == binomial_tail_inverse(len(test), errors, 0.05)
 
 
+def test_a_table_of_few_distinct_rows_keeps_its_categories_and_claims_no_bound(analyse):
+    frame = pd.read_csv(TABLES / "titanic.csv.gz")[::5]
+    analysis = analyse(frame[["pclass", "sex"]], frame["survived"])
+    assert analysis.model.saved_.columns[0].categories == ["1st", "2nd", "3rd"]
+    assert analysis.model.saved_.certificate["bound"] == 1
+    assert "set group_column" in " ".join(analysis.certificate().split())
+
+
 def test_patients_with_many_visits_get_no_false_certificate(analyse):
     rng, patient = np.random.default_rng(0), np.arange(30).repeat(20)
     X = rng.normal(size=(30, 4))[patient] + rng.normal(scale=0.05, size=(600, 4))

@@ -115,6 +115,7 @@ def test_an_unseen_category_is_like_none_and_is_reported(predict):
         (NEW.replace("1.5", "18 months").replace("20", "240 months"), "is in 'months'"),
         (NEW.replace("1.5", '"1,500"'), "set --decimal"),
         (NEW + "male,1,2nd\n", "only 3 of 5 cells"),
+        ("age,sibsp,parch,pclass,sex,note\n1,9,0,0,1st,male,\n", "one cell more"),
         (NEW.split()[0], "No rows follow"),
         ("", "lack columns"),
     ],

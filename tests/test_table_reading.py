@@ -366,12 +366,18 @@ def test_column_is_left_out_with_its_reason(read, name, values, reason):
         ["<18", "18-25", "26-65", "65+"],
         ["true", "false", "unsure", "true"],
         ["Jan", "May"],
+        ["AA", "Aa", "aa", "Aa"],
     ],
 )
 def test_text_with_few_values_is_a_category(read, values):
     table = read(with_column("x", values * (N // len(values))))
     assert table.X["x"][: len(values)].tolist() == values
     assert "Categories: 'x'" in str(table)
+
+
+def test_letter_case_makes_no_category(read):
+    table = read(with_column("soil", ["Dry", "wet", "DRY", "dry "] * 6))
+    assert table.X["soil"][:4].tolist() == ["Dry", "wet", "Dry", "Dry"]
 
 
 def test_gaps_keep_their_rows_unless_the_user_drops_them(read):
@@ -439,7 +445,7 @@ def test_labels_stay_text(read):
     assert table.classes[table.y].tolist() == labels
 
 
-@pytest.mark.parametrize("pair", [("oak", "Oak"), ("oak", "oak."), ("1", "1.0")])
+@pytest.mark.parametrize("pair", [("oak", "Oak"), ("oak", "oak."), ("1", "1.0"), ("oak", "oak\0")])
 def test_two_spellings_are_neither_merged_nor_split_unasked(read, pair):
     with pytest.raises(TableError, match="look like one class.*check_labels"):
         read(with_labels(pair * 12))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -14,6 +15,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from hubknn import HubKNNClassifier, certify
+from hubknn._engine.repeats import first_occurrences
+from hubknn.certificate import Certificate
 from hubknn.neighbours import nearest, vote
 from hubknn.study.output import as_list
 from hubknn.tables import report
@@ -24,6 +27,7 @@ from hubknn.tables.model import METRICS
 from hubknn.tables.table import Table
 
 DOUBT_NEIGHBOURS = 10
+FEW_DISTINCT_ROWS = 40
 SCALES = {"auto": [True, False], True: [True], False: [False]}
 
 
@@ -83,14 +87,8 @@ class Analysis:
             return [behind_encoder(c, table.X, s, n_features) for s in scales for c in classifiers]
 
         hubs = [clone(model).set_params(n_neighbors=k, scale=False, n_jobs=None) for k in ks]
-        self.certified = certify(
-            Procedure(pipelines(hubs), self.folds, self.criterion),
-            table.X,
-            table.y,
-            delta=model.delta,
-            groups=table.groups,
-            random_state=seed,
-        )
+        procedure = Procedure(pipelines(hubs), self.folds, self.criterion)
+        self.certified = _certify(procedure, table, model.delta, seed)
         self.model = self.certified.model
         self.references, self.influence = self.model.references_, self.model.influence_
         facts = ("bound", "delta", "n_errors", "n_trials", "unit")
@@ -175,21 +173,37 @@ class Analysis:
 
     def _compare(self, rivals: dict[str, list[Pipeline]]) -> pd.DataFrame:
         """Score each method, after letting the rivals too choose on the training part."""
+        X, y, rng = self.table.X, self.table.y, np.random.default_rng(self.folds.seed)
         train, test = self.certified.train_indices, self.certified.test_indices
-        trials = max(self.certified.n_trials, 1)
+        held_out = self.model.score(X.iloc[test], y[test]) if len(test) else np.nan
         ours = self.folds.compare([self.model.pipeline_], self._splits)
-        held_out = 1 - self.certified.n_errors / trials if len(test) else np.nan
-        results, inner = [ours.assign(method="hubknn", held_out=held_out)], self.folds.splits(train)
+        results = [ours.assign(method="hubknn", held_out=held_out)]
+        # Among equal rows k-NN takes the first, which in a sorted file would all have one label.
+        inner, whole, final = (
+            [(rng.permutation(fitted), tested) for fitted, tested in splits]
+            for splits in (self.folds.splits(train), self._splits, [(train, test)])
+        )
         for method, pipelines in rivals.items():
             with suppress(TableError):  # a rival may need more rows or classes than a fold has
                 if len(pipelines) > 1:
                     best = best_of(self.folds.compare(pipelines, inner), self.criterion)
                     pipelines = [best["pipeline"]]
                 if len(test):
-                    held_out = self.folds.compare(pipelines, [(train, test)])["accuracy"][0]
-                scores = self.folds.compare(pipelines, self._splits)
+                    held_out = self.folds.compare(pipelines, final)["accuracy"][0]
+                scores = self.folds.compare(pipelines, whole)
                 results.append(scores.assign(method=method, held_out=held_out))
         return _with_settings(pd.concat(results, ignore_index=True))
+
+
+def _certify(procedure: Procedure, table: Table, delta: float, seed: int) -> Certificate:
+    """Call `certify`, but rather give up the bound than a good part of a few distinct rows."""
+    n, distinct = len(table.y), len(np.unique(first_occurrences(table.X)))
+    scarce = table.groups is None and distinct < min(FEW_DISTINCT_ROWS, n / 2)
+    groups = range(n) if scarce else table.groups
+    certified = certify(procedure, table.X, table.y, delta=delta, groups=groups, random_state=seed)
+    if scarce:  # its test rows may be copies of training rows, so they prove nothing
+        return replace(certified, bound=1.0, n_errors=0, n_trials=0, unit="distinct rows")
+    return certified
 
 
 def _with_settings(scores: pd.DataFrame) -> pd.DataFrame:

@@ -4,6 +4,7 @@ import argparse
 import re
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -77,18 +78,20 @@ def _read(model: Model, options: argparse.Namespace) -> tuple[Grid, Source]:
     path = options.table.expanduser()
     rows, source = read_rows(path, names, options.sheet, options.separator, encoding)
 
-    def count(cells: list) -> int:
+    def count(cells: list[Any]) -> int:
         return sum(map(bool, match_all(names, cells)))
 
-    header = max(islice(rows.values(), HEAD), key=count, default=[])
-    if count(first_column := [row[0] for row in rows.values()]) > count(header):
-        rows, header = turn(rows), first_column
-    if not count(header):
-        model.find(header)  # names the columns that are missing
-    for number in options.skip_rows:
-        rows.pop(number, None)
-    key = next(name for name in names if matching(name, header))
-    top = next((number for number, row in rows.items() if count(row) == count(header)), 0)
-    grid = line_up({n: row for n, row in rows.items() if n >= top}, key, source.separator)
+    def header_row() -> int:
+        head = list(islice(rows, HEAD))
+        complete = next((number for number in head if count(rows[number]) == len(names)), 0)
+        return complete or max(head, key=lambda number: count(rows[number]), default=0)
+
+    found = count(rows.get(header_row(), []))
+    if found < len(names) and count([row[0] for row in rows.values()]) > found:
+        rows = turn(rows)
+    rows = {number: row for number, row in rows.items() if number not in options.skip_rows}
+    if not count(rows.get(top := header_row(), [])):
+        model.find([])  # names the columns that are missing
+    grid = line_up(rows, source.separator, top)
     check_lengths(grid, grid.cells.index, max(model.find(grid.names)))
     return grid, source

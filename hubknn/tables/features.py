@@ -15,6 +15,7 @@ from hubknn.tables.numerals import DATE, Numerals, find_decimal, is_missing
 MOST_CATEGORIES = 100
 IDENTIFIES = "holds identifiers"
 REPEATS_LABEL = "is the label again"
+_CASE_MATTERS = re.compile(r"(?i).|((.)\2)+")
 _YEAR, _MONTH, _DAY = r"(19|20)\d\d", r"(0[1-9]|1[0-2])", r"(0[1-9]|[12]\d|3[01])"
 _COMPACT_DATE = re.compile(
     rf"{_YEAR}{_MONTH}{_DAY}(\d{{4}}|\d{{6}})?|({_DAY}{_MONTH}|{_MONTH}{_DAY}){_YEAR}"
@@ -73,7 +74,7 @@ def choose_features(
         if numerals.share >= 0.5 and not coded:
             numeric[position] = numerals
             continue
-        values[position] = texts = as_categories(column)
+        values[position] = texts = _spelt_alike(as_categories(column))
         reasons[position] = _why_no_category(name, texts, classes, kept, position == 0)
 
     used = {names[i]: column for i, column in numeric.items() if i not in wishes.ignore}
@@ -103,6 +104,16 @@ def choose_features(
         )
     units = {i: numeric[i].unit for i in values if i in numeric}
     return Features(values, units, left_out, identifiers, decimal)
+
+
+def _spelt_alike(texts: np.ndarray) -> np.ndarray:
+    """Merge 'Dry' and 'dry', but not single letters or genotypes such as 'Aa' and 'aa'."""
+    first: dict[str, str] = {}
+    spelling = {
+        text: text if _CASE_MATTERS.fullmatch(text) else first.setdefault(text.casefold(), text)
+        for text in dict.fromkeys(texts)
+    }
+    return np.array([spelling[text] for text in texts], object)
 
 
 def _has_few(texts: np.ndarray) -> bool:

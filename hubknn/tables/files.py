@@ -91,7 +91,7 @@ def filled(row: Iterable[Any]) -> list[Any]:
 def _numbered(rows: Iterable[list[Any]]) -> Rows:
     kept, cells = {}, 0
     for number, row in enumerate(rows, start=1):
-        if any(str(cell).strip() for cell in row):
+        if any(map(str.strip, map(str, row))):
             kept[number] = row
             cells += len(row)
             check_size(cells, MAX_CELLS, "cells")

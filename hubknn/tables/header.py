@@ -13,6 +13,8 @@ from hubknn.tables.files import HEAD, MAX_CELLS, Rows, check_size, filled
 from hubknn.tables.names import IDENTIFIER, matching, words
 from hubknn.tables.numerals import Numerals
 
+NO_LABEL = -1
+
 
 class Grid(NamedTuple):
     """A table's cells as the file has them."""
@@ -60,21 +62,26 @@ def turn(rows: Rows) -> Rows:
     return {number: list(column) for number, column in columns if filled(column)}
 
 
-def line_up(rows: Rows, label_column: str, separator: str) -> Grid:
-    """Return the rows below the header, which is the first row to name the label column."""
-    top = _find_header(rows, label_column)
-    header = [str(name) for name in rows[top]]
-    label, *twins = matching(label_column, header)
+def find_header(rows: Rows, label_column: str) -> tuple[int, int]:
+    """Return the number of the first row to name the label column, and that column's position."""
+    top = _header_row(rows, label_column)
+    label, *twins = matching(label_column, map(str, rows[top]))
     if twins:
         raise TableError(
-            f"Columns {label + 1} and {twins[0] + 1} both answer to the name "
+            f"Columns {label + 1} and {twins[0] + 1} both answer to the label_column "
             f"{quote(label_column)}; rename one of them."
         )
+    return top, label
+
+
+def line_up(rows: Rows, separator: str, top: int, label: int = NO_LABEL) -> Grid:
+    """Return the rows below the header, which is row `top`."""
+    header = [str(name) for name in rows[top]]
     body = {number: row for number, row in rows.items() if number > top}
     if not body:
         raise TableError(f"No rows follow the header in row {top}; check data_path.")
     if separator and _has_row_names(header, list(body.values()), label):
-        header, label = ["", *header], label + 1
+        header, label = ["", *header], label + (label != NO_LABEL)
     width = len(header)
     for number, row in body.items():
         if len(row) > width and filled(row[width:]):
@@ -86,11 +93,15 @@ def line_up(rows: Rows, label_column: str, separator: str) -> Grid:
                 )
             width = len(row)  # a workbook's cells cannot slip: this column just has no name
     check_size(width * len(body), MAX_CELLS, "cells")
-    padded = [(row + [""] * (width - len(row)))[:width] for row in [header, *body.values()]]
+    padded = [
+        row if len(row) == width else (row + [""] * width)[:width]
+        for row in [header, *body.values()]
+    ]
     cells = pd.DataFrame(padded[1:], index=list(body), dtype=object)
     short = {number: len(row) for number, row in body.items() if separator and len(row) < width}
     grid = Grid(padded[0], top, cells, label, short)
-    _check_header(grid)
+    if label != NO_LABEL:
+        _check_header(grid)
     return grid
 
 
@@ -119,7 +130,7 @@ def _has_row_names(header: list[str], body: list[list[str]], label: int) -> bool
         return True
     # Either the last column is empty, or the rows end with a spare separator.
     as_is, shifted = (_like_classes([row[i] for row in body]) for i in (label, label + 1))
-    if as_is and shifted:
+    if label == NO_LABEL or (as_is and shifted):
         raise TableError(
             "Every row has one cell more than the header; if the first cells are row names, as R "
             "writes them, add a name for them to the header, and otherwise add one at its end."
@@ -140,7 +151,7 @@ def _check_header(grid: Grid) -> None:
             raise TableError(f"Row {row} repeats the header; list it in skip_rows.")
 
 
-def _find_header(rows: Rows, label_column: str) -> int:
+def _header_row(rows: Rows, label_column: str) -> int:
     head = {number: filled(row) for number, row in islice(rows.items(), HEAD)}
     if not head:
         raise TableError("The table is empty; check data_path.")

@@ -13,6 +13,8 @@ from hubknn.tables.errors import TableError, quote
 from hubknn.tables.numerals import Numerals
 
 _TOTAL = re.compile(r"(?i)\s*(grand |sub)?(totals?|sum|summe|gesamt|mean):?\s*")
+#: What does not tell two labels apart: a final point, a colour code or a control character.
+_SLIPS = re.compile(r"[.,]0*$|\x1b\[[\d;]*m|[\x00-\x1f\u200b\ufeff]")
 _OVERRULE = "or set check_labels to False"
 TAIL = 12  # so many rows at the end may be a block of summaries
 
@@ -34,7 +36,7 @@ def check_classes(labels: pd.Series, name: str) -> None:
     first_rows = {label: row for row, label in labels.drop_duplicates().items()}
     spellings: dict[str, str] = {}
     for label, row in first_rows.items():
-        key = re.sub(r"[.,]0*$", "", unicodedata.normalize("NFKC", label).casefold())
+        key = _SLIPS.sub("", unicodedata.normalize("NFKC", label).casefold())
         other = spellings.setdefault(key, label)
         if other != label:
             raise TableError(

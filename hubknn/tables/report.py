@@ -38,17 +38,20 @@ def verdict(bound: float, guess: float) -> str:
 
 def certificate(table: Table, certified: Certificate) -> str:
     """State the bound, what it rests on, and whether it means anything."""
+    name = quote(table.source.path.name)
+    advice = "If every row is a case of its own, set group_column to 'none'."
+    if not certified.n_trials:
+        return paragraphs(f"No certificate for {name}: most rows could be copies. {advice}")
     grouped = certified.unit == "groups"
     new = f"rows of a new {quote(table.group_name)}" if grouped else "new rows"
     trials = "rows, one from each held-out group" if grouped else f"held-out {certified.unit}"
     return paragraphs(
-        f"Certificate for {quote(table.source.path.name)}: with "
+        f"Certificate for {name}: with "
         f"{format_confidence(certified.delta)} confidence, the model's error on {new} from the "
         f"same source is at most {format_bound(certified.bound)}. It got {certified.n_errors:,} "
         f"wrong among {certified.n_trials:,} {trials}.",
         verdict(certified.bound, 1 - np.bincount(table.y).max() / len(table.y)),
-        "Equal rows were treated as copies of one case. If every row is a case of its own, set "
-        "group_column to 'none'." * (certified.unit == "distinct rows"),
+        f"Equal rows were treated as copies. {advice}" * (certified.unit == "distinct rows"),
     )
 
 
@@ -73,8 +76,8 @@ def summary(analysis: "Analysis", model_path: Path) -> str:
         f"The model keeps {len(model.names):,} of {len(analysis.certified.train_indices):,} "
         f"training rows, with k = {model.n_neighbors} and "
         f"{'scaled' if is_scaled(analysis.model.pipeline_) else 'unscaled'} numbers.",
-        f"A fold chose the same row in {kept / max(offered, 1):.0%} of its chances to do so."
-        + " Other rows would serve as well." * bool(kept < 0.8 * offered),
+        f"Cross-validation chose the same rows {kept / max(offered, 1):.0%} of the time"
+        + (", so other rows would serve as well." if kept < 0.8 * offered else "."),
         f"It never predicts {quote_some(unlearnt)}, as no such row was among the training rows."
         * bool(unlearnt),
     )

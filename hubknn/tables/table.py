@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from hubknn.study.output import as_list
-from hubknn.tables import identifiers
+from hubknn.tables import header, identifiers
 from hubknn.tables.errors import TableError, paragraphs, quote, quote_some
 from hubknn.tables.features import Features, Wishes, choose_features
 from hubknn.tables.files import Source, read_rows
-from hubknn.tables.header import Grid, check_lengths, has_samples_in_columns, line_up, turn
+from hubknn.tables.header import Grid
 from hubknn.tables.labels import as_label, check_classes, check_summaries
 from hubknn.tables.names import matching, select
 
@@ -106,12 +106,12 @@ def read_table(
     """
     path, label_column = Path(data_path).expanduser(), str(label_column)
     rows, source = read_rows(path, [label_column], str(sheet), separator, encoding)
-    if turned := has_samples_in_columns(rows, label_column):
-        rows = turn(rows)
+    if turned := header.has_samples_in_columns(rows, label_column):
+        rows = header.turn(rows)
     for number in as_list(skip_rows):
         rows.pop(number, None)
     try:
-        grid = line_up(rows, label_column, source.separator)
+        grid = header.line_up(rows, source.separator, *header.find_header(rows, label_column))
         names, labels = grid.names, _labels(grid, drop_incomplete)
         ungrouped = str(group_column).lower() == "none" and not matching("none", names)
         wishes = Wishes(
@@ -128,7 +128,7 @@ def read_table(
             X = X.dropna()
             _check_enough(len(X), "complete rows")
         labels, cells = labels[X.index], grid.cells.loc[X.index]
-        check_lengths(grid, X.index, max(features.units, default=0))
+        header.check_lengths(grid, X.index, max(features.units, default=0))
         if check_labels:
             check_classes(labels, names[grid.label])
             check_summaries(labels, cells[0], X.select_dtypes(float))
