@@ -10,7 +10,7 @@ import time
 import pytest
 
 from hubknn import shipped
-from hubknn.runner.catalogue import find_notebook
+from hubknn.runner.catalogue import all_notebooks, find_notebook
 from hubknn.study.output import DEFAULT_FOLDER
 from tests.chromium import SCREENSHOTS, open_page
 
@@ -94,23 +94,24 @@ def test_a_link_to_a_section_of_the_manual_reaches_it(page):
 
 
 @pytest.mark.parametrize(
-    ("notebook", "control"), [("03_compression_bound", "rows"), ("02_selection", "generation")]
+    "notebook", [path.stem for path in all_notebooks() if "Explorer(" in path.read_text("utf-8")]
 )
-def test_follow_a_link_run_all_and_move_a_slider(page, tmp_path, notebook, control):
+def test_follow_a_link_run_all_and_move_a_slider(page, tmp_path, notebook):
     from playwright.sync_api import expect
 
     open_from_the_index(page, notebook)
     choose(page, "Run", "Run All Cells")
 
-    slider = page.locator(".widget-slider", has_text=control).get_by_role("slider")
-    picture = page.locator("img.widget-image")
+    control = page.locator(".widget-slider").first
+    slider, picture = control.get_by_role("slider"), page.locator("img.widget-image").first
     errors = page.locator("[data-mime-type='application/vnd.jupyter.stderr']")
     expect(slider.or_(errors).first).to_be_attached()
     assert errors.all_inner_texts() == []
     picture.scroll_into_view_if_needed()
     before, source = picture.screenshot(), picture.get_attribute("src")
     page.screenshot(path=SCREENSHOTS / f"{notebook}-before.png")
-    slider.drag_to(page.locator(".widget-slider", has_text=control).locator(".widget-label"))
+    at_start = slider.get_attribute("aria-valuenow") == slider.get_attribute("aria-valuemin")
+    slider.drag_to(control.locator(".widget-readout" if at_start else ".widget-label"))
     expect(picture).not_to_have_attribute("src", source)
     assert picture.screenshot() != before
     page.screenshot(path=SCREENSHOTS / f"{notebook}-after.png")

@@ -3,7 +3,6 @@
 import os
 import shutil
 from functools import partial
-from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -98,8 +97,10 @@ def run(
 def predict(argv: list[str]) -> None:
     """Label the rows of a table with a model that notebook 08 saved."""
     _require_notebook_extra(("pandas", "openpyxl"))
+    from hubknn.tables.command import main
+
     try:
-        import_module("hubknn.tables.command").main(argv)
+        main(argv)
     except ValueError as error:
         raise CommandError(error) from None
 
