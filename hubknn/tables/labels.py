@@ -59,11 +59,11 @@ def check_summaries(labels: pd.Series, first_cells: pd.Series, numbers: pd.DataF
     if rare.any() and numbers.shape[1]:
         numbers = numbers.iloc[:, :20]
         suspects = numbers[rare].tail(100)
-        for body in (numbers[~rare], *(rows for _, rows in numbers[~rare].groupby(labels))):
-            found |= _summarising(suspects, body)
+        found |= _summarising(suspects, numbers[~rare], rare, 5e-4)
+        for _, one_class in numbers[~rare].groupby(labels):
+            found |= _summarising(suspects, one_class, rare, 5e-5)
         for cut in range(1, TAIL) if rare.tail(TAIL).any() else ():
-            block = _summarising(numbers[-cut:], numbers[:-cut])
-            found |= block if rare[list(block)].any() else set()
+            found |= _summarising(numbers[-cut:], numbers[:-cut], rare, 5e-4)
     if found:
         raise TableError(
             f"{'Rows' if len(found) > 1 else 'Row'} {', '.join(map(str, sorted(found)))} "
@@ -72,13 +72,18 @@ def check_summaries(labels: pd.Series, first_cells: pd.Series, numbers: pd.DataF
         )
 
 
-def _summarising(suspects: pd.DataFrame, body: pd.DataFrame) -> set[int]:
-    """Return the suspects that equal a statistic of `body` in every column, up to rounding."""
+def _summarising(
+    suspects: pd.DataFrame, body: pd.DataFrame, rare: pd.Series, luck: float
+) -> set[int]:
+    """Return the suspects that equal a statistic of `body` in every column, up to rounding.
+
+    Return none if ordinary rows would match as the `rare` ones do with a chance above `luck`.
+    """
     if len(body) < 3:
         return set()
     usual = body.agg(["mean", "median", "min", "max", "sum", "count", "std", "var", "sem"])
     statistics = np.vstack([usual, body.std(ddof=0), body.quantile([0.25, 0.75])])
-    found, convincing = set(), False
+    found, chance = set(), 1.0
     for row, values in suspects.iterrows():
         known = values.notna().to_numpy()
         cells = values.to_numpy()[known]
@@ -86,10 +91,10 @@ def _summarising(suspects: pd.DataFrame, body: pd.DataFrame) -> set[int]:
         slack = 0.501 * 10.0**-digits + 1e-9 * np.abs(cells)
         if known.any() and (np.abs(statistics[:, known] - cells) <= slack).all(axis=1).any():
             found.add(row)
-            # It may be chance if the ordinary rows often hold such values too.
             near = (np.abs(body.to_numpy()[:, known] - cells) <= slack).mean(axis=0)
-            convincing |= np.prod(near + 0.1 / len(body)) < 0.005 and near.min() < 0.1
-    return found if convincing else set()
+            if rare[row] and near.min() < 0.1:  # any of the rare rows might have been the lucky one
+                chance *= min(rare.sum() * np.prod(near + 0.004), 1)
+    return found if chance < luck else set()
 
 
 def _is_measurement(classes: pd.Series) -> bool:
