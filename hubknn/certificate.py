@@ -118,7 +118,8 @@ def certify(
         raise ValueError(f"certify needs at least 2 rows, got {len(y)}.")
     check_classification_targets(y)
     if groups is not None:
-        groups = first_occurrences(_complete(groups, "groups"))
+        codes: dict[Any, int] = {}
+        groups = np.array([codes.setdefault(g, len(codes)) for g in _complete(groups, "groups")])
     X, y, groups = indexable(X, y, groups)
     pairwise = get_tags(model).input_tags.pairwise
     if pairwise and np.shape(X) != (len(y), len(y)):

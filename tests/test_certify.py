@@ -165,6 +165,11 @@ def test_whole_groups_are_held_out_and_each_is_one_trial():
     assert "a random row of a new group" in str(found)
 
 
+def test_equal_names_are_one_group_whatever_their_type():
+    groups = pd.Series([1, 1.0, np.int64(1), "a", np.str_("a"), 2, 2, 3] * 5, dtype=object)
+    assert certify(TREE, X[:40], y[:40], groups=groups, test_size=0.5).n_trials == 2
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("splitter", [GroupKFold(3), KFold(3)])
 @pytest.mark.parametrize("wrap", [lambda search: search, make_pipeline])
