@@ -8,10 +8,7 @@ import pytest
 from hubknn.runner.catalogue import all_notebooks, read_parameters
 from tests.notebook_checks import stored_figures
 
-OUTDATED = {"02_selection": [pytest.mark.xfail(strict=True)]}
-pytestmark = pytest.mark.parametrize(
-    "path", [pytest.param(n, id=n.stem, marks=OUTDATED.get(n.stem, ())) for n in all_notebooks()]
-)
+pytestmark = pytest.mark.parametrize("path", all_notebooks(), ids=lambda path: path.stem)
 
 
 def code(path):

@@ -42,6 +42,32 @@ def plot_selection(ax: Axes, rows: pd.DataFrame, k: int = 1, size: Any = 45) -> 
     return ax
 
 
+def plot_step(ax: Axes, rows: pd.DataFrame) -> Axes:
+    """Draw a selection, and mark the rows that are `wrong`, just `added` and just `dropped`."""
+    plot_selection(ax, rows, size=60)
+    hollow = {"marker": "o", "facecolors": "none", "edgecolors": "black", "s": 260}
+    marks: dict[str, dict[str, Any]] = {
+        "added": {**hollow, "linewidths": 1.8},
+        "dropped": {**hollow, "marker": "s", "s": 130, "linewidths": 1.2, "linestyles": ":"},
+        "wrong": {"marker": "x", "color": "black", "s": 16, "linewidths": 0.7, "zorder": 0.5},
+    }
+    for column, style in marks.items():
+        ax.scatter("x1", "x2", data=rows[rows[column]], label=column, **style)
+    ax.scatter([], [], 60, "white", edgecolors="black", linewidths=0.9, label="reference")
+    return ax
+
+
+def plot_progress(ax: Axes, fitness: ArrayLike, step: int) -> Axes:
+    """Draw the fitness after each step up to `step`, on axes that have room for all steps."""
+    fitness = np.asarray(fitness)
+    ax.plot(fitness[: step + 1], "o-", drawstyle="steps-post", markevery=[step], clip_on=False)
+    ax.set_xscale("symlog", linthresh=10)
+    ax.xaxis.set_major_formatter("{x:,.0f}")
+    ax.set(xlim=(0, len(fitness)), ylim=(0, 1.05 * fitness.max()))
+    ax.set(xlabel="step", ylabel="fitness (lower is better)")
+    return ax
+
+
 def plot_scores(ax: Axes, rows: pd.DataFrame, column: str, **colouring: Any) -> Axes:
     """Colour the rows by `column`, with a colour bar; the marker gives the class."""
     _frame(ax, rows)
@@ -102,4 +128,4 @@ def _frame(ax: Axes, rows: pd.DataFrame, margin: float = 0.05) -> tuple[float, f
 
 def _scatter(ax: Axes, rows: pd.DataFrame, size: Any, **style: Any) -> None:
     for label, members in rows.assign(size=size).groupby("label"):
-        ax.scatter("x1", "x2", s="size", data=members, **series_style(label), **style)
+        ax.scatter("x1", "x2", s="size", data=members, label="", **series_style(label), **style)

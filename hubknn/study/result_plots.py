@@ -66,6 +66,20 @@ def plot_differences(ax: Axes, paired: pd.DataFrame, label: str, gap: str = "") 
     return ax
 
 
+def plot_race(left: Axes, right: Axes, curves: pd.DataFrame) -> None:
+    """Draw the `uniform` and `guided` fitness by step, and their difference with its interval."""
+    curves = curves.iloc[1:]  # a logarithmic axis has no step 0
+    left.plot(curves["uniform"], "--", color=GREY, label="uniform mutation")
+    left.plot(curves["guided"], label="guided mutation", color=COLOURS[0])
+    right.axhline(0, color="black", linewidth=0.8)
+    right.plot(curves["mean"], label="mean")
+    right.fill_between(curves.index, curves["low"], curves["high"], alpha=0.2, label="95% interval")
+    for ax, label in ((left, "mean fitness (lower is better)"), (right, "guided minus uniform")):
+        ax.set(xscale="log", xlabel="step", ylabel=label)
+        ax.xaxis.set_major_formatter("{x:,.0f}")
+        ax.legend()
+
+
 def plot_gains(ax: Axes, gains: pd.DataFrame, title: str) -> Axes:
     """Draw the rows of `verdicts.gains_by_set` in points of accuracy, the best on top."""
     gains = gains.sort_values("mean", ascending=False, kind="stable")
