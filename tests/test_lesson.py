@@ -6,11 +6,13 @@ import nbformat
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from scipy.spatial.distance import cdist
 
 from hubknn import shipped
 from hubknn.runner.catalogue import find_notebook
 from hubknn.study import plain_search, race
+from hubknn.study.plots import as_table, plot_selection
 from tests.notebook_checks import frames
 
 
@@ -52,6 +54,12 @@ def test_the_animation_is_small_and_each_frame_changes_the_picture_of_the_rows()
     assert len(pictures) >= 8
     rows = pictures[:, pictures.shape[1] // 10 :, : pictures.shape[2] // 2]
     assert min((np.abs(a - b).max(axis=2) > 20).mean() for a, b in pairwise(rows)) > 0.02
+
+
+def test_a_search_that_ends_with_one_reference_can_be_drawn():
+    rows = as_table(np.eye(2), [0, 1], references=[1])
+    red, _, blue = plot_selection(Figure().subplots(), rows).images[0].get_array().T
+    assert (red > blue).all()  # the second class's orange fills the picture
 
 
 def test_a_heat_has_its_own_test_rows_and_the_right_distances():

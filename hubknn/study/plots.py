@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from numpy.typing import ArrayLike, NDArray
 
-from hubknn.study.baselines import Full
+from hubknn.neighbours import nearest, vote
 from hubknn.study.figures import COLOURS, GREY, series_style
 
 GRID = 280  # decision regions are drawn from GRID × GRID predictions
@@ -30,11 +30,10 @@ def plot_selection(ax: Axes, rows: pd.DataFrame, k: int = 1, size: Any = 45) -> 
     """Draw the references, with areas `size`, over the other rows and the regions of their k-NN."""
     left, right, bottom, top = _frame(ax, rows)
     references = rows[rows["reference"]]
-    model = Full(n_neighbors=k).fit(
-        references[["x1", "x2"]].to_numpy(), references["label"].to_numpy()
-    )
+    points, labels = references[["x1", "x2"]].to_numpy(float), references["label"].to_numpy()
     grid = np.meshgrid(np.linspace(left, right, GRID), np.linspace(bottom, top, GRID))
-    regions = model.predict(np.reshape(grid, (2, -1)).T).reshape(GRID, GRID)
+    _, voters = nearest(np.dstack(grid).reshape(-1, 2), points, min(k, len(points)))
+    regions = vote(labels[voters]).reshape(GRID, GRID)
     tints = 1 - 0.17 * (1 - to_rgba_array(COLOURS)[:, :3])
     ax.imshow(tints[regions], extent=(left, right, bottom, top), origin="lower")
     _scatter(ax, rows[~rows["reference"]], 9, alpha=0.55, linewidths=0)
