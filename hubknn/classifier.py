@@ -1,6 +1,5 @@
 """The scikit-learn estimator: select references, predict with them, and certify the result."""
 
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -8,20 +7,21 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, _safe_indexing, check_random_state
-from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from hubknn._engine import inputs, storage
 from hubknn._engine.distances import Floats, Rows, embed
 from hubknn._engine.index import Index
+from hubknn._engine.pipelines import why_bound_is_void
+from hubknn._engine.repeats import first_occurrences
+from hubknn._engine.training import Settings
 from hubknn.bound import compression_bound
 from hubknn.evolution import class_floors
-from hubknn.fitness import auto_compression
-from hubknn.hubness import UNCERTAINTY_WEIGHT, rarity_weights
+from hubknn.fitness import auto_compression, step_width
+from hubknn.hubness import UNCERTAINTY_WEIGHT
 from hubknn.neighbours import count_votes, vote
 from hubknn.scaling import Ranges, scaling_rows
-from hubknn.selection import Settings, select
+from hubknn.selection import select
 
 BATCH_VALUES = 2**22  # so many values of X are made dense and scaled at once
 
@@ -37,17 +37,21 @@ class HubKNNClassifier(ClassifierMixin, BaseEstimator):
     n_neighbors : int, default=1
         The number of references that vote, k.
     compression : float or "auto", default="auto"
-        The price of a reference: near 0 for accuracy, about 1 for a tight certificate. "auto" is
-        0.33 up to 1,000 rows at k = 1, and lower for more rows or a larger k.
+        The price of a reference: near 0 for accuracy, about 1 for a tight certificate. "auto"
+        takes a price that suits the number of rows, and then adds references to meet `tolerance`.
+        With a number, nothing is added.
+    tolerance : float, default=0.02
+        The accuracy that `compression="auto"` may give up against k-NN on all rows, as estimated
+        by cross-validation on the training rows. It is weighted by `class_weight`.
     max_references : int, optional
         The most references. Each class needs ⌊k/2⌋ + 1, or all its rows; less is refused.
     uncertainty_weight : float, default=0.5
         How much more the search cares about rows with uncertain labels; see `label_uncertainty`.
-    metric : {"euclidean", "manhattan", "cosine", "precomputed"}, default="euclidean"
+    metric : {"euclidean", "manhattan", "cosine", "correlation", "precomputed"}, default="euclidean"
         With "precomputed", X[i, j] is the distance from row i to training row j.
     scale : bool, default=False
-        Scale each feature by its range on a fifth of the rows, at most 1,000. Those rows are then
-        no trials of the certificate.
+        Scale each feature by its range on a fifth of the rows, at most 1,000. The certificate
+        does not count errors on those rows.
     class_weight : dict or "balanced", optional
         How much the search cares about each class. It never changes a vote.
     delta : float, default=0.05
@@ -71,19 +75,23 @@ class HubKNNClassifier(ClassifierMixin, BaseEstimator):
     influence_ : ndarray of shape (n_references,)
         How far the weighted soft error would rise without each reference, counted in rows.
     error_bound_ : float
-        With probability at least 1 − delta, this classifier's true error is no higher. That holds
-        if the rows are independent draws from the distribution of the future rows, and nothing
-        was fitted or chosen on them before `fit`: no scaler, no feature selection, no resampling.
-        `scale=True` is paid for. After a choice among J values of `n_neighbors`, `metric` or
-        `scale`, divide delta by J; all other parameters only steer the search, and are free.
+        Theorem 1: with probability at least 1 − delta, the true error is no higher. The rows must
+        be independent draws, or exact copies of such, and nothing may have learnt from them before
+        `fit`. Where a Pipeline breaks that rule, reading this raises an `AttributeError`; use
+        `certify` there. After a choice among J values of `n_neighbors`, `metric` or `scale`,
+        divide delta by J. All other parameters only steer the search, and are free.
     n_errors_, n_trials_ : int
         The errors of `predict` behind `error_bound_`, and the rows they were counted on.
+    evidence_ : dict of ndarray, or None
+        What the cross-validation behind `tolerance` found: for each `size` that it tried, the
+        `accuracy`, the `full_accuracy` of k-NN on all rows, and the `standard_error` of their
+        difference. It is None when `compression` is a number.
     compression_ : float
-        The value of `compression` that was used.
+        The price of a reference during the evolution.
     history_ : list of dict
         For generation 0 and each later one: `generation`, and the `fitness`, mean soft `error`,
-        `size` and rows (`subset`) of the best subset so far. Above 6,000 rows, fitness and error
-        are the search's own estimates.
+        `size` and rows (`subset`) of the best subset so far. With `compression="auto"`, the last
+        subset is then polished and grown. Above 6,000 rows, fitness and error are estimates.
     classes_, n_features_in_, feature_names_in_
         As everywhere in scikit-learn.
 
@@ -100,6 +108,7 @@ class HubKNNClassifier(ClassifierMixin, BaseEstimator):
         n_neighbors: int = 1,
         *,
         compression: float | str = "auto",
+        tolerance: float = 0.02,
         max_references: int | None = None,
         uncertainty_weight: float = UNCERTAINTY_WEIGHT,
         metric: str = "euclidean",
@@ -116,6 +125,7 @@ class HubKNNClassifier(ClassifierMixin, BaseEstimator):
     ) -> None:
         self.n_neighbors = n_neighbors
         self.compression = compression
+        self.tolerance = tolerance
         self.max_references = max_references
         self.uncertainty_weight = uncertainty_weight
         self.metric = metric
@@ -132,53 +142,88 @@ class HubKNNClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Select the references among the rows of X, and certify them on the other rows."""
-        for name in ("_references", "_index"):  # a fit that fails must not leave half of two models
-            self.__dict__.pop(name, None)
+        self.__dict__.pop("_index", None)  # a fit that fails must not leave half of two models
         inputs.check_parameters(self.get_params())
-        checked, targets = validate_data(self, X, y, **inputs.ARRAY_RULES)
-        check_classification_targets(targets)
-        data = inputs.training_array(checked, self.metric, self._feature_names)
-        self.classes_, labels = np.unique(targets, return_inverse=True)
-        n = len(labels)
-
-        spent = scaling_rows(n) if self.scale else np.arange(0)
-        self._ranges = tuple(Ranges.of(data[spent])) if self.scale else None
+        data, self.classes_, labels = inputs.training_data(self, X, y, self.metric)
+        settings = self._settings(labels)
+        spent = scaling_rows(len(labels)) if self.scale else np.arange(0)
+        self._ranges = Ranges.of(data[spent]) if self.scale else None
         data = self._scaled(data)
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        points, settings = embed(data, self.metric), self._settings(labels)
-        self.history_, self.influence_ = select(points, labels, settings, rng)
-        kept = self.sample_indices_ = self.history_[-1]["subset"]
-        index = Index(kept if self.metric == "precomputed" else data[kept], self.metric)
 
-        wrong = vote(labels[kept][index.query(data, self.n_neighbors)[1]]) != labels
-        trials = np.delete(wrong, np.append(kept, spent))
-        self.n_errors_, self.n_trials_ = int(trials.sum()), len(trials)
-        self.error_bound_ = float(
-            compression_bound(n, len(kept), self.n_errors_, self.delta, n_trials=self.n_trials_)
-        )
-        self._labels, self._references, self._metric = labels[kept], index.data, self.metric
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        found = select(embed(data, self.metric), labels, settings, rng)
+
+        kept = self.sample_indices_ = found.references
+        self.influence_, self.compression_ = found.influence, settings.compression
+        self.evidence_ = found.evidence._asdict() if found.evidence else None
+        self.history_ = [
+            {
+                "generation": number,
+                "fitness": best.fitness,
+                "error": best.error,
+                "size": len(best.members),
+                "subset": best.members,
+            }
+            for number, best in enumerate(found.history)
+        ]
+        # Predictions use these alone, so that `set_params` cannot change a certified classifier.
+        self._labels, self._n_neighbors = labels[kept], settings.n_neighbors
+        index = Index(kept if self.metric == "precomputed" else data[kept], self.metric)
+        self._apply_theorem_1(index, data, labels, spent)
+        self._index = index
         return self
 
     def _settings(self, labels: Rows) -> Settings:
         """Check the parameters against the classes, and put numbers in place of words."""
         n, k, counts = len(labels), int(self.n_neighbors), np.bincount(labels)
         inputs.check_room(n, k, class_floors(counts, k).sum(), self.max_references)
-        weights = compute_class_weight(
-            self.class_weight, classes=self.classes_, y=self.classes_[labels]
-        )
-        inputs.check_class_weights(weights)
-        if self.class_weight != "balanced":
-            weights *= rarity_weights(counts)
         auto = self.compression == "auto"
-        self.compression_ = auto_compression(n, k) if auto else float(self.compression)
+        compression = auto_compression(n, k) if auto else float(self.compression)
         return Settings(
-            **{name: getattr(self, name) for name in Settings._fields if name != "class_weights"},
-            class_weights=weights / weights.max(),
-        )._replace(
             n_neighbors=k,
-            compression=self.compression_,
+            compression=compression,
+            width=step_width(compression),
+            tolerance=float(self.tolerance) if auto else None,
             max_references=min(int(self.max_references or n), n),
+            uncertainty_weight=self.uncertainty_weight,
+            class_weights=inputs.class_weights(self.class_weight, self.classes_, counts),
+            balanced=self.class_weight == "balanced",
+            metric=self.metric,
+            population_size=self.population_size,
+            n_generations=self.n_generations,
+            hub_guidance=self.hub_guidance,
+            crossover=self.crossover,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
         )
+
+    def _apply_theorem_1(self, index: Index, data: NDArray[Any], labels: Rows, spent: Rows) -> None:
+        """Count the errors on the rows that are neither references nor spent on the scaling.
+
+        Rows that repeat may be true draws or mere copies, so the bound is the larger of two: one
+        counts every row, and the other counts a row once, and not at all if it repeats a reference.
+        """
+        n, kept = len(labels), self.sample_indices_
+        wrong = vote(self._labels[index.query(data, self._n_neighbors)[1]]) != labels
+
+        def bound_if(original: Rows) -> tuple[float, int, int]:
+            is_trial = original == np.arange(n)
+            is_trial[original[np.append(kept, spent)]] = False
+            errors, trials = int(wrong[is_trial].sum()), int(is_trial.sum())
+            bound = compression_bound(n, len(kept), errors, self.delta, n_trials=trials)
+            return float(bound), errors, trials
+
+        readings = bound_if(np.arange(n)), bound_if(first_occurrences(data, labels))
+        self._error_bound, self.n_errors_, self.n_trials_ = max(readings)
+        self._why_void = why_bound_is_void(self)
+
+    @property
+    def error_bound_(self) -> float:
+        """The bound of Theorem 1 on the true error, if it applies."""
+        check_is_fitted(self)
+        if self._why_void:
+            raise AttributeError(self._why_void)
+        return self._error_bound
 
     def fit_resample(self, X: ArrayLike, y: ArrayLike) -> tuple[Any, Any]:
         """Fit, and return the references' rows of X and y, unscaled and in the types given."""
@@ -198,12 +243,11 @@ class HubKNNClassifier(ClassifierMixin, BaseEstimator):
             Among the references; `sample_indices_[positions]` are the training rows.
         """
         check_is_fitted(self)
-        k = self.n_neighbors if n_neighbors is None else n_neighbors
+        k = self._n_neighbors if n_neighbors is None else n_neighbors
         inputs.check_count("n_neighbors", k, 1)
         if k > len(self._labels):
             raise ValueError(f"n_neighbors is {k}, but there are {len(self._labels)} references.")
-        data = validate_data(self, X, reset=False, **inputs.ARRAY_RULES)
-        inputs.check_values(data, self._index.metric, self._feature_names)
+        data = inputs.query_data(self, X, self._index.metric)
         n, width = data.shape
         distances, positions = np.empty((n, k)), np.empty((n, k), np.intp)
         step = max(BATCH_VALUES // width, 1)
@@ -228,28 +272,19 @@ class HubKNNClassifier(ClassifierMixin, BaseEstimator):
         shares[winners] = np.nextafter(shares[winners], 1)
         return shares
 
-    @property
-    def _feature_names(self) -> Any:
-        return getattr(self, "feature_names_in_", None)
-
     def _scaled(self, data: NDArray[Any]) -> NDArray[Any]:
         if self._ranges is None:
             return data
-        return np.clip(Ranges(*self._ranges).scale(data), -inputs.LARGEST, inputs.LARGEST)
+        return np.clip(self._ranges.scale(data), -inputs.LARGEST, inputs.LARGEST)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_references")
-
-    @cached_property
-    def _index(self) -> Index:
-        return Index(self._references, self._metric)
+        return hasattr(self, "_index")
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {name: value for name, value in vars(self).items() if name != "_index"}
-        return state | {"_format": storage.FORMAT}
+        return storage.pack(self.__dict__)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(storage.upgraded(state, HubKNNClassifier().get_params()))
+        self.__dict__.update(HubKNNClassifier().get_params() | storage.unpack(state))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

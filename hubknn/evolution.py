@@ -1,7 +1,7 @@
 """The evolutionary search: a small population of subsets, each child improved by local moves."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -9,14 +9,11 @@ import numpy as np
 from hubknn._engine.arithmetic import ascending
 from hubknn._engine.compiled import threads
 from hubknn._engine.distances import Floats, Rows
-from hubknn._engine.levels import SELF
 from hubknn._engine.moves import improve
 from hubknn._engine.problem import Problem, Subset
 
 MUTATION_RATE = 0.3
-SEED_SHARES = (0.01, 0.2)  # of the candidates; dense seeds end up large, and tiny ones can stall
-
-Individual = tuple[Subset, Rows]  # a subset, and the influence of each of its members
+SEED_SHARES = (0.01, 0.2)  # of the rows; dense seeds end up large, and tiny ones can stall
 
 
 def class_floors(counts: Rows, n_neighbors: int) -> Rows:
@@ -32,13 +29,27 @@ class Evolution:
     """The operators of the search, on one problem."""
 
     problem: Problem
-    guidance: Floats  # how readily each candidate is drawn
+    guidance: Floats  # how readily each row is proposed
     rng: np.random.Generator
     n_threads: int = 1
 
+    def run(self, size: int, crossover: bool) -> Iterator[Subset]:
+        """Yield the fittest subset of each generation, without end.
+
+        A generation has `size` children, and the fittest distinct parents and children survive.
+        Without crossover, each child is a fresh seed.
+        """
+        population = self.develop(self.seed() for _ in range(size))
+        while True:
+            distinct = {each.members.tobytes(): each for each in population}
+            parents = sorted(distinct.values(), key=lambda each: each.fitness)[:size]
+            yield parents[0]
+            children = (self.child(parents) if crossover else self.seed() for _ in range(size))
+            population = parents + self.develop(children)
+
     def draw(self) -> Rows:
-        """Return all candidates in a random order, in which the hubs come early."""
-        return np.argsort(self.rng.random(len(self.guidance)) / self.guidance, kind="stable")
+        """Return all rows in a random order, in which the hubs come early."""
+        return ascending(self.rng.random(len(self.guidance)) / self.guidance)
 
     def seed(self) -> Rows:
         """Return a sparse set of hubs.
@@ -46,39 +57,29 @@ class Evolution:
         For k ≥ 3 a lone reference wins no vote, so single moves cannot open up a region. The seed
         is then a good set for k = 1, in which each reference brings its nearest classmates.
         """
-        problem = self.problem
         members = self.draw()[: int(len(self.guidance) * self.rng.uniform(*SEED_SHARES))]
-        n_mates = problem.h - 1
-        if n_mates == 0:
+        if self.problem.h == 1:
             return members
-        single = problem._replace(
-            background=problem.background[:, :, :2].copy(),
-            h=1,
-            floors=np.minimum(problem.floors, 1),
-            cap=max(problem.cap // (n_mates + 1), int(np.count_nonzero(problem.floors))),
-        )
-        members = Evolution(single, self.guidance, self.rng).develop([members])[0][0].members
-        classmates = problem.classes[members, None] == problem.classes
-        classmates[np.arange(len(members)), members] = False
-        levels = np.where(classmates, problem.levels[members][:, problem.candidates], SELF)
-        mates = np.argsort(levels, axis=1, kind="stable")[:, :n_mates]
-        return np.append(members, mates[np.take_along_axis(levels, mates, axis=1) < SELF])
+        members = replace(self, problem=self.problem.single_vote()).develop([members])[0].members
+        return np.append(members, self.problem.nearest_classmates(members, self.problem.h - 1))
 
-    def child(self, first: Individual, second: Individual) -> Rows:
-        """Pool the parents' references, then replace some, mostly weak ones, by hubs."""
-        members = np.append(first[0].members, second[0].members)
-        influence = np.maximum(np.append(first[1], second[1]), 1)
+    def child(self, parents: list[Subset]) -> Rows:
+        """Pool the references of two random parents, then replace some weak ones by hubs."""
+        first, second = (parents[i] for i in ascending(self.rng.random(len(parents)))[[0, -1]])
+        members = np.append(first.members, second.members)
+        influence = np.maximum(np.append(first.influence, second.influence), 1)
         n_replaced = int(MUTATION_RATE * len(members) + self.rng.random())
-        weakest_first = np.argsort(influence * self.rng.random(len(members)), kind="stable")
+        weakest_first = ascending(influence * self.rng.random(len(members)))
         return np.append(members[weakest_first[n_replaced:]], self.draw()[: n_replaced + 1])
 
-    def offspring(self, parents: list[Individual], crossover: bool) -> Rows:
-        """Return the child of two random parents, or without crossover a fresh seed."""
-        pair = np.argsort(self.rng.random(len(parents)), kind="stable")[[0, -1]]
-        return self.child(*(parents[i] for i in pair)) if crossover else self.seed()
+    def develop(self, subsets: Iterable[Rows]) -> list[Subset]:
+        """Improve each subset by local search. All that is random comes before the threads."""
+        starts = zip(*map(self.complete, subsets), strict=True)
+        with threads(self.n_threads) as each:
+            return list(each(partial(improve, self.problem), *starts))
 
     def complete(self, members: Rows) -> tuple[Rows, Rows]:
-        """Fill up each class to its floor; return the set, and an order to try candidates in."""
+        """Fill up each class to its floor; return the set, and an order in which to try rows."""
         labels, floors = self.problem.classes, self.problem.floors
         order, members = self.draw(), np.unique(members)
         missing = floors - np.bincount(labels[members], minlength=len(floors))
@@ -86,22 +87,3 @@ class Evolution:
             others = order[(labels[order] == label) & ~np.isin(order, members)]
             members = np.append(members, others[: missing[label]])
         return members, order
-
-    def develop(self, subsets: Iterable[Rows]) -> list[Individual]:
-        """Improve each subset until no move pays. All that is random comes before the threads."""
-        starts = zip(*map(self.complete, subsets), strict=True)
-        with threads(self.n_threads) as each:
-            return list(each(partial(improve, self.problem), *starts))
-
-    def run(self, size: int, crossover: bool) -> Iterator[Subset]:
-        """Yield the fittest subset of each generation, without end.
-
-        A generation has `size` children, and the fittest distinct parents and children survive.
-        """
-        population = self.develop(self.seed() for _ in range(size))
-        while True:
-            distinct = {each[0].members.tobytes(): each for each in population}
-            parents = sorted(distinct.values(), key=lambda each: each[0].fitness)[:size]
-            yield parents[0][0]
-            children = (self.offspring(parents, crossover) for _ in range(size))
-            population = parents + self.develop(children)

@@ -5,18 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import check_X_y
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.base import BaseEstimator
 
 from hubknn._engine.arithmetic import eighth_root, mean_one
-from hubknn._engine.distances import Floats, Rows, cut, embed
-from hubknn._engine.inputs import (
-    ARRAY_RULES,
-    check_count,
-    check_number,
-    check_spread,
-    training_array,
-)
+from hubknn._engine.distances import Floats, Rows, cut, embed, ranking_metric
+from hubknn._engine.inputs import check_count, check_number, check_spread, training_data
 from hubknn.neighbours import nearest
 
 N_NEIGHBOURS = 10
@@ -41,24 +34,34 @@ class Neighbourhood(NamedTuple):
         """Return 1 + uncertainty_weight · uncertainty, scaled to mean 1."""
         return mean_one(1 + uncertainty_weight * self.uncertainty())
 
-    def stand_ins(self) -> Floats:
-        """Return the distance to the classmate that would take each row's place if it were absent.
-
-        That is the second of those among its neighbours, or else the only one, or else infinity.
-        """
-        first_two = self.agrees & (self.agrees.cumsum(axis=1) <= 2)
-        found = self.distances.max(axis=1, where=first_two, initial=0)
-        return np.where(first_two.any(axis=1), found, np.inf)
-
     def hubness(self, weights: Floats) -> Floats:
         """Return the weight of the rows that each row helps, less that of those it misleads."""
         votes = np.where(self.agrees, weights[:, None], -weights[:, None])
         return np.bincount(self.rows.ravel(), votes.ravel(), len(weights)).astype(np.float64)
 
+    def stand_ins(self) -> Floats:
+        """Return the distance to each row's nearest classmate, or infinity if it lists none."""
+        return self.distances.min(axis=1, where=self.agrees, initial=np.inf)
 
-def rarity_weights(counts: Rows) -> Floats:
-    """Return a weight for each class that favours rare ones a little, at no cost in accuracy."""
-    return 1 / eighth_root(counts)
+    def random_classmates(self, rows: Rows, rng: np.random.Generator) -> Rows:
+        """Return one of the classmates that each of these rows lists, or else the row itself."""
+        counts = self.agrees.sum(axis=1)[rows]
+        classmates_first = np.argsort(~self.agrees, axis=1, kind="stable")
+        chosen = classmates_first[rows, (rng.random(rows.shape) * counts).astype(np.intp)]
+        return np.where(counts > 0, self.rows[rows, chosen], rows)
+
+    def among(self, kept: Rows) -> "Neighbourhood":
+        """Return the lists of some rows. A row stands in for a neighbour that is not among them."""
+        position = np.full(len(self.rows), -1)
+        position[kept] = own = np.arange(len(kept))
+        rows = position[self.rows[kept]]
+        agrees = self.agrees[kept] & (rows >= 0)
+        return Neighbourhood(np.where(rows >= 0, rows, own[:, None]), agrees, self.distances[kept])
+
+
+def rarity_weights(labels: Rows) -> Floats:
+    """Return the size of each row's class to the power −1/8, which protects rare classes."""
+    return 1 / eighth_root(np.bincount(labels))[labels]
 
 
 def hub_ranks(hubness: Floats, labels: Rows) -> Floats:
@@ -71,12 +74,16 @@ def hub_ranks(hubness: Floats, labels: Rows) -> Floats:
 
 
 def neighbourhood(
-    points: Floats, labels: NDArray[Any], metric: str, k: int, n_jobs: int | None = None
+    points: Floats,
+    labels: NDArray[Any],
+    metric: str,
+    k: int = N_NEIGHBOURS,
+    n_jobs: int | None = None,
 ) -> Neighbourhood:
     """Find the k neighbours of each of the embedded points."""
     check_spread(points)
     n, k = len(points), min(k, len(points) - 1)
-    ranked_by = "euclidean" if metric == "cosine" else metric
+    ranked_by = ranking_metric(metric)
     if n <= EXACT_ROWS or metric == "precomputed":
         distances, rows = nearest(None, points, k, ranked_by)
     else:
@@ -94,12 +101,8 @@ def neighbourhood(
 
 def _checked_neighbourhood(X: Any, y: Any, n_neighbors: int, metric: str) -> Neighbourhood:
     check_count("n_neighbors", n_neighbors, 1)
-    names = getattr(X, "columns", None)
-    X, y = check_X_y(X, y, **ARRAY_RULES)
-    check_classification_targets(y)
-    points = embed(training_array(X, metric, names), metric)
-    labels = np.unique(y, return_inverse=True)[1]
-    return neighbourhood(points, labels, metric, n_neighbors)
+    data, _, labels = training_data(BaseEstimator(), X, y, metric)
+    return neighbourhood(embed(data, metric), labels, metric, n_neighbors)
 
 
 def label_uncertainty(
@@ -116,7 +119,7 @@ def label_uncertainty(
     y : array-like of shape (n_samples,)
     n_neighbors : int, default=10
         Above 20,000 rows, neighbours are sought only within parts of the space of 6,000 rows.
-    metric : {"euclidean", "manhattan", "cosine", "precomputed"}, default="euclidean"
+    metric : {"euclidean", "manhattan", "cosine", "correlation", "precomputed"}, default="euclidean"
 
     Returns
     -------

@@ -1,96 +1,75 @@
-"""The algorithm from top to bottom. Every step has a section in docs/method.md."""
+"""The algorithm from top to bottom. Each step has a section in docs/method.md."""
 
-from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 from tqdm import tqdm
 
 from hubknn._engine import stages
-from hubknn._engine.arithmetic import ascending, mean_one
 from hubknn._engine.distances import Floats, Rows
-from hubknn._engine.levels import Space
-from hubknn._engine.problem import UNIT_WEIGHT, Problem, Subset, pose
-from hubknn._engine.tiles import influence_of
-from hubknn.evolution import Evolution, class_floors
-from hubknn.fitness import FULL_LOSS, step_width
-from hubknn.hubness import N_NEIGHBOURS, hub_ranks, neighbourhood
+from hubknn._engine.problem import Subset
+from hubknn._engine.training import Settings, TrainingSet
+from hubknn.copies import polish
+from hubknn.evolution import Evolution
+from hubknn.growth import Evidence, grow_by_evidence
+from hubknn.hubness import hub_ranks, neighbourhood, rarity_weights
 
 
-class Settings(NamedTuple):
-    """The parameters of `HubKNNClassifier` that steer the selection, once they are checked."""
+class Selection(NamedTuple):
+    """What the algorithm finds. Rows are given by their ascending positions in X."""
 
-    n_neighbors: int
-    compression: float
-    max_references: int
-    uncertainty_weight: float
-    class_weights: Floats
-    metric: str
-    population_size: int
-    n_generations: int
-    hub_guidance: bool
-    crossover: bool
-    n_jobs: int | None
-    verbose: bool
+    references: Rows
+    influence: Floats  # of each reference
+    history: list[Subset]  # the fittest subset of each generation
+    evidence: Evidence | None
 
 
-def select(
-    points: Floats, labels: Rows, settings: Settings, rng: np.random.Generator
-) -> tuple[list[dict], Floats]:
-    """Return the best subset of each generation, and the influence of the last one's members."""
-    # 1. Weigh the rows: those with uncertain labels count for more.
-    near = neighbourhood(points, labels, settings.metric, N_NEIGHBOURS, settings.n_jobs)
-    weights = settings.class_weights[labels] * near.weights(settings.uncertainty_weight)
+def select(points: Floats, labels: Rows, settings: Settings, rng: Generator) -> Selection:
+    """Choose the references among the rows of a training set."""
+    # 1. Weigh the rows. Those with uncertain labels count for more, and so do rare classes.
+    near = neighbourhood(points, labels, settings.metric, n_jobs=settings.n_jobs)
+    weights = near.weights(settings.uncertainty_weight) * settings.class_weights[labels]
+    if not settings.balanced:
+        weights *= rarity_weights(labels)
 
-    # 2. Rank the hubs: rows that help to predict others are proposed more often.
-    hubness = near.hubness(mean_one(weights))
-    guidance = hub_ranks(hubness, labels) if settings.hub_guidance else np.ones(len(labels))
+    # 2. Rank the hubs. Rows that help to predict others are proposed more often.
+    ranks = hub_ranks(near.hubness(weights), labels)
+    guidance = ranks if settings.hub_guidance else np.ones(len(labels))
+    rows = TrainingSet.of(points, labels, near, weights, guidance, settings)
 
-    # 3. State what a subset is judged by.
-    k, compression = settings.n_neighbors, settings.compression
-    floors, cap = class_floors(np.bincount(labels), k), settings.max_references
-    problem = pose(labels, weights, k, compression, step_width(compression), floors, cap)
-    space = Space.around(points, settings.metric, near.distances, near.stand_ins())
+    # 3. Evolve subsets of the rows. The fittest one holds the references.
+    history = evolve(rows, settings, rng)
+    references, evidence = history[-1].members, None
 
-    # 4. Evolve subsets of the rows.
-    shuffled = ascending(rng.random(len(labels)))
-    if len(labels) <= stages.WHOLE_ROWS:
-        generations = _evolve(space, problem, guidance, settings, rng)
-    else:
-        generations = stages.search(
-            space,
-            problem,
-            guidance,
-            shuffled,
-            compression,
-            settings.crossover,
-            rng,
-            settings.n_jobs,
-        )
-    steps = settings.n_generations + 1
-    shown = tqdm(islice(generations, steps), "Generations", steps, disable=not settings.verbose)
-    history = [
-        {
-            "generation": number,
-            "fitness": best.fitness,
-            "error": best.loss / problem.fitness.worst_loss,
-            "size": len(best.members),
-            "subset": best.members,
-        }
-        for number, best in enumerate(shown)
-    ]
+    # 4. Unless the user has set the price of a reference, add those that new rows will need.
+    if settings.tolerance is not None and len(rows) > 1:
+        quick = settings._replace(population_size=1, n_generations=1, verbose=False)
 
-    # 5. The fittest subset is the set of references.
-    influence = influence_of(space, problem, history[-1]["subset"], settings.n_jobs)
-    return history, influence / (FULL_LOSS * UNIT_WEIGHT)
+        def select_in_fold(part: TrainingSet) -> Rows:
+            return polish(part, evolve(part, quick, rng)[-1].members, quick, rng)
+
+        references = polish(rows, references, settings, rng)
+        references, evidence = grow_by_evidence(rows, references, select_in_fold, settings, rng)
+
+    references = references[np.argsort(rows.positions[references])]
+    return Selection(
+        references=rows.positions[references],
+        influence=rows.influence(references, settings),
+        history=[best._replace(members=np.sort(rows.positions[best.members])) for best in history],
+        evidence=evidence,
+    )
 
 
-def _evolve(
-    space: Space, problem: Problem, guidance: Floats, settings: Settings, rng: np.random.Generator
-) -> Iterator[Subset]:
-    rows = ascending(problem.labels)  # a move skips the samples of distant classes in blocks
-    whole, n_threads = stages.offer_all(space.take(rows), problem.take(rows), settings.n_jobs)
-    evolution = Evolution(whole, guidance[rows], rng, n_threads)
-    for best in evolution.run(settings.population_size, settings.crossover):
-        yield best._replace(members=np.sort(rows[best.members]))
+def evolve(rows: TrainingSet, settings: Settings, rng: Generator) -> list[Subset]:
+    """Return the fittest subset of generation 0 and of each later one."""
+    if len(rows) <= stages.WHOLE_ROWS:
+        problem = rows.whole_problem(settings)
+        evolution = Evolution(problem, rows.guidance, rng, rows.n_threads(settings))
+        generations = evolution.run(settings.population_size, settings.crossover)
+    else:  # there are too many distances to hold at once
+        generations = stages.search(rows, settings, rng)
+    count = settings.n_generations + 1
+    generations = islice(generations, count)
+    return list(tqdm(generations, "Generations", count) if settings.verbose else generations)

@@ -1,13 +1,13 @@
 """Small search problems, and their loss computed the plain way."""
 
+from contextlib import suppress
+from unittest import mock
+
 import numpy as np
 
-from hubknn._engine.levels import FAR, SELF, Space
-from hubknn._engine.problem import pose
-from hubknn._engine.stages import offer_all
-from hubknn.evolution import class_floors
-from hubknn.fitness import auto_compression, evaluate, step_width
-from hubknn.hubness import neighbourhood, rarity_weights
+from hubknn import HubKNNClassifier, selection
+from hubknn._engine.levels import EVEN, FAR_KEY, PLACES, SELF
+from hubknn.fitness import evaluate
 
 
 def blobs(n, seed=0, classes=3, features=2, spread=1.0):
@@ -17,33 +17,46 @@ def blobs(n, seed=0, classes=3, features=2, spread=1.0):
     return rng.normal(size=(classes, features))[y] * 2 + spread * rng.normal(size=(n, features)), y
 
 
-def task_of(X, y, n_neighbors=1, compression=None):
-    near, counts = neighbourhood(X, y, "euclidean", 10), np.bincount(y)
-    compression = compression or auto_compression(len(y), n_neighbors)
-    weights, floors = (
-        rarity_weights(counts)[y] * near.weights(0.5),
-        class_floors(counts, n_neighbors),
-    )
-    problem = pose(y, weights, n_neighbors, compression, step_width(compression), floors, len(y))
-    return Space.around(X, "euclidean", near.distances, near.stand_ins()), problem
+def checkerboard(n, seed):
+    X = np.random.default_rng(seed).uniform(0, 4, size=(n, 2))
+    return X, X.astype(int).sum(axis=1) % 3
+
+
+def by_class(X, y):
+    """Sort the rows as the search does, so that its numbers for them are their positions."""
+    order = np.argsort(y, kind="stable")
+    return X[order], y[order]
+
+
+def training_set(X, y, **parameters):
+    """Return the rows and the settings that a fit hands to the evolution."""
+    stopped = mock.patch.object(selection, "evolve", side_effect=InterruptedError)
+    with stopped as evolve, suppress(InterruptedError):
+        HubKNNClassifier(**parameters).fit(X, y)
+    return evolve.call_args.args[:2]
 
 
 def problem_of(X, y, **parameters):
-    return offer_all(*task_of(X, y, **parameters), None)[0]
+    rows, settings = training_set(X, y, **parameters)
+    return rows.whole_problem(settings)
 
 
 def plain_loss(problem, members):
-    """Sort every sample's levels on both sides, and look up the deciding pair."""
-    members, h = np.asarray(members, int), problem.background.shape[2] - 1
+    """Sort every sample's keys on both sides, and look up the deciding pair."""
+    members = np.asarray(members, int)
+    keys = problem.levels[members].astype(int) << 16 | problem.precedence[members, None]
     same = problem.classes[members, None] == problem.labels
-    padding = np.full((h, len(problem.labels)), FAR)
+    padding = np.full((problem.h, len(problem.labels)), FAR_KEY)
     own, other = (
-        np.sort(np.vstack([np.where(side, problem.levels[members], FAR), padding]), axis=0)[h - 1]
+        np.sort(np.vstack([np.where(side, keys, FAR_KEY), padding]), axis=0)[problem.h - 1]
         for side in (same, ~same)
     )
-    return int(
-        (problem.fitness.soft_errors[FAR + own - other] * (own != SELF) * problem.weights).sum()
-    )
+    errors = problem.fitness.soft_errors[EVEN + (own - other) // PLACES] * (own >> 16 != SELF)
+    return int(errors @ problem.weights)
+
+
+def plain_error(problem, members):
+    return plain_loss(problem, members) / problem.fitness.worst_loss
 
 
 def plain_fitness(problem, members):

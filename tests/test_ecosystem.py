@@ -31,7 +31,10 @@ EXPECTED_FAILURES = {
 }
 
 
-@parametrize_with_checks([MODEL], expected_failed_checks=lambda _: EXPECTED_FAILURES)
+@parametrize_with_checks(
+    [MODEL, HubKNNClassifier(metric="precomputed", random_state=0)],
+    expected_failed_checks=lambda _: EXPECTED_FAILURES,
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

@@ -67,8 +67,6 @@ def run(monkeypatch, tmp_path):
     "page", list(filter(examples, PAGES)), ids=lambda page: page.relative_to(ROOT).as_posix()
 )
 def test_the_examples_give_sensible_results(page, run):
-    if "scale=True), SVC())" in page.read_text("utf-8"):
-        pytest.xfail("This sampler example hands unscaled rows to an SVC.")
     run(examples(page))
 
 

@@ -7,11 +7,16 @@ from scipy.spatial.distance import cdist
 from hubknn._engine.index import Index
 from hubknn.neighbours import nearest, vote
 
-SCIPY = {"euclidean": "euclidean", "manhattan": "cityblock", "cosine": "cosine"}
+SCIPY = {
+    "euclidean": "euclidean",
+    "manhattan": "cityblock",
+    "cosine": "cosine",
+    "correlation": "correlation",
+}
 
 
 @pytest.mark.parametrize("metric", SCIPY)
-@pytest.mark.parametrize(("n", "features"), [(30, 5), (3000, 2), (5001, 9), (200, 300)])
+@pytest.mark.parametrize(("n", "features"), [(30, 5), (3000, 3), (5001, 9), (200, 300)])
 @pytest.mark.parametrize("k", [1, 4])
 def test_neighbours_match_a_full_sort(metric, n, features, k):
     rng = np.random.default_rng(0)
@@ -52,3 +57,8 @@ def test_no_row_is_its_own_neighbour_among_duplicates():
 
 def test_a_tied_vote_goes_to_the_tied_class_with_the_nearest_member():
     assert vote(np.array([[0, 2, 1, 1, 2], [0, 1, 1, 1, 0], [4, 3, 2, 1, 0]])).tolist() == [2, 1, 4]
+
+
+def test_a_constant_row_is_uncorrelated_with_every_other():
+    rows = np.array([[0.1, 0.1, 0.1], [1, 2, 4], [9, 5, 3]])
+    np.testing.assert_allclose(nearest(rows[:1], rows[1:], 2, "correlation")[0], [[1, 1]])

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.spatial.distance import cdist
 
-from hubknn import HubKNNClassifier
+from hubknn import HubKNNClassifier, compression_bound
 from tests.tasks import blobs
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:The number of unique")
@@ -45,13 +45,14 @@ def test_predictions_follow_the_tie_rules_at_any_scale_and_offset(data, k, metri
     votes = y[rows][np.argsort(distances[:, rows], axis=1, kind="stable")[:, :k]].tolist()
     expected = [max(row, key=row.count) for row in votes]
     assert model.predict(given_X).tolist() == expected
-    assert model.n_errors_ == np.delete(y != expected, rows).sum()
+    errors = np.delete(y != expected, rows).sum()
+    assert model.error_bound_ >= compression_bound(len(y), len(rows), errors)
 
 
 @quick
 @given(
     training_sets(st.floats(allow_nan=False, allow_infinity=False) | st.floats(-1e139, 1e139)),
-    st.sampled_from(["euclidean", "manhattan", "cosine"]),
+    st.sampled_from(["euclidean", "manhattan", "cosine", "correlation"]),
     st.booleans(),
 )
 @example((np.array([[1e-308], [1e139]] + [[0]] * 11), np.arange(13) % 2), "manhattan", False)

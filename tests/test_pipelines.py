@@ -1,4 +1,6 @@
-"""Which pipelines leave Theorem 1 standing, seen by a probe that only asks."""
+"""Which pipelines leave Theorem 1 standing: first for a probe that only asks, then for hubknn."""
+
+import pickle
 
 import numpy as np
 import pytest
@@ -9,11 +11,13 @@ from imblearn.under_sampling import RandomUnderSampler
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import VotingClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline, make_union
 from sklearn.preprocessing import (
     Binarizer,
@@ -24,7 +28,9 @@ from sklearn.preprocessing import (
 )
 from sklearn.random_projection import GaussianRandomProjection
 
+from hubknn import HubKNNClassifier
 from hubknn._engine.pipelines import why_bound_is_void
+from hubknn.study.datasets import load
 
 X, y = np.random.default_rng(0).random((40, 4)), np.arange(40) % 2
 both_libraries = pytest.mark.parametrize("make", [make_pipeline, make_sampling_pipeline])
@@ -166,3 +172,33 @@ def test_only_the_steps_before_count():
 
 def test_a_direct_fit_afterwards_has_its_bound_again():
     assert make_pipeline(PCA(2), Probe()).fit(X, y)[-1].fit(X, y).why_ is None
+
+
+def test_hubknn_after_feature_selection_on_noise_predicts_but_gives_no_bound():
+    rng = np.random.default_rng(0)
+    X, y = rng.random((100, 5000)), rng.integers(2, size=100)
+    pipeline = make_pipeline(SelectKBest(k=10), HubKNNClassifier(random_state=0)).fit(X, y)
+    assert pipeline.score(X, y) > 0.6
+    for model in (pipeline[-1], pickle.loads(pickle.dumps(pipeline))[-1]):
+        with pytest.raises(AttributeError, match=r"'selectkbest'.*hubknn\.certify\("):
+            _ = model.error_bound_
+
+
+def test_hubknn_after_discriminant_analysis_on_sonar_gives_no_bound_until_fitted_directly():
+    X, y = load("sonar")
+    model = make_pipeline(LinearDiscriminantAnalysis(), HubKNNClassifier()).fit(X, y)[-1]
+    with pytest.raises(AttributeError, match="LinearDiscriminantAnalysis"):
+        _ = model.error_bound_
+    assert 0 < model.fit(X, y).error_bound_ <= 1
+
+
+def test_hubknn_as_a_sampler_gives_no_bound():
+    pipeline = make_sampling_pipeline(HubKNNClassifier(), KNeighborsClassifier(1)).fit(X, y)
+    with pytest.raises(AttributeError, match="only chose the rows"):
+        _ = pipeline[0].error_bound_
+
+
+def test_hubknn_after_a_step_that_learns_nothing_gives_the_bound_of_a_direct_fit():
+    model = HubKNNClassifier(random_state=0)
+    expected = clone(model).fit(2 * X, y).error_bound_
+    assert make_pipeline(Doubler(), model).fit(X, y)[-1].error_bound_ == expected

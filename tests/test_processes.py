@@ -21,9 +21,13 @@ for n, settings in [
     (400, {"n_neighbors": 3, "scale": True, "class_weight": "balanced"}),
     (400, {"metric": "manhattan", "compression": 1}),
     (400, {"metric": "cosine"}),
+    (400, {"metric": "correlation", "tolerance": 0}),
+    (401, {"tolerance": 0}),
     (21_000, {"n_jobs": 2, "n_generations": 1}),
 ]:
     X = rng.random((n, 7))
+    if n == 401:  # many features, whose distances come from a matrix product
+        X = np.hstack([X, rng.random((n, 100)) / 5])
     y = (X[:, 0] * 9 + X[:, 1] * X[:, 2] * 4 + rng.random(n)).astype(int) % 4
     model = HubKNNClassifier(random_state=1, **settings).fit(X, y)
     found = model.sample_indices_, model.influence_, model.kneighbors(X[:400])[0]
@@ -44,7 +48,7 @@ def test_one_seed_gives_the_same_rows_without_vector_instructions(capsys, tmp_pa
     there = subprocess.run(command, env=os.environ | older, capture_output=True, text=True)
     assert there.returncode == 0, there.stderr
     exec(FITS)
-    assert len(there.stdout.splitlines()) == 5
+    assert len(there.stdout.splitlines()) == 7
     assert there.stdout == capsys.readouterr().out
 
 

@@ -4,44 +4,42 @@ from itertools import combinations, islice
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 from sklearn.neighbors import KNeighborsClassifier
 
 from hubknn import HubKNNClassifier
 from hubknn._engine import stages, tiles
-from hubknn._engine.levels import FAR, SELF
-from hubknn._engine.problem import UNIT_WEIGHT
+from hubknn._engine.training import UNIT_WEIGHT
 from hubknn.fitness import FULL_LOSS
-from tests.tasks import blobs, plain_fitness, plain_loss, problem_of, task_of
+from tests.tasks import (
+    blobs,
+    by_class,
+    checkerboard,
+    plain_error,
+    plain_fitness,
+    plain_loss,
+    problem_of,
+    training_set,
+)
 
 
 def test_the_search_finds_the_optimum_of_all_subsets_nine_times_in_ten():
     hits = 0
     for seed in range(20):
-        X, y = blobs(14, seed, classes=2, spread=2)
-        problem = problem_of(X, y)
-        model = HubKNNClassifier(random_state=seed).fit(X, y)
+        X, y = by_class(*blobs(10, seed, classes=2, spread=2))
+        problem = problem_of(X, y, compression=0.33)
+        model = HubKNNClassifier(compression=0.33, random_state=seed).fit(X, y)
         found = model.history_[-1]["fitness"]
         assert found == pytest.approx(plain_fitness(problem, model.sample_indices_))
-        hits += found <= best_of_all_subsets(problem) + 1e-12
+        subsets = (rows for size in range(2, 11) for rows in combinations(range(10), size))
+        best = min(plain_fitness(problem, rows) for rows in subsets if rows[0] < 5 <= rows[-1])
+        hits += found <= best + 1e-12
     assert hits >= 18
 
 
-def best_of_all_subsets(problem):
-    """At each size the least loss wins, so the fitness is needed for one subset a size."""
-    best = []
-    for size in range(2, 15):
-        subsets = np.array(list(combinations(range(14), size)))
-        subsets = subsets[np.ptp(problem.classes[subsets], axis=1) > 0]
-        same = problem.classes[subsets][:, :, None] == problem.labels
-        levels = problem.levels[subsets].astype(int)
-        own, other = (np.where(side, levels, FAR).min(axis=1) for side in (same, ~same))
-        errors = problem.fitness.soft_errors[FAR + own - other] * (own != SELF)
-        best.append(plain_fitness(problem, subsets[(errors @ problem.weights).argmin()]))
-    return min(best)
-
-
 def test_history_never_worsens_and_ends_with_the_references():
-    model = HubKNNClassifier(n_generations=6, random_state=0).fit(*blobs(300, 0, 8, 6, 2))
+    model = HubKNNClassifier(compression=0.33, n_generations=6, random_state=0)
+    model.fit(*blobs(300, 0, 8, 6, 2))
     fitness = [step["fitness"] for step in model.history_]
     assert [step["generation"] for step in model.history_] == list(range(7))
     assert fitness == sorted(fitness, reverse=True)
@@ -86,13 +84,10 @@ def test_class_weights_move_the_border():
 def small_tiles(monkeypatch):
     """Make 3,000 rows a large training set, with stages and several tiles."""
     monkeypatch.setattr(stages, "WHOLE_ROWS", 400)
+    for module in ("hubknn.copies", "hubknn._engine.training"):
+        monkeypatch.setattr(f"{module}.FEW_ROWS", 400)
     for name, value in {"UNCUT_ROWS": 500, "TILE_ROWS": 800, "TILE_REFERENCES": 4}.items():
         monkeypatch.setattr(tiles, name, value)
-
-
-def checkerboard(n, seed):
-    X = np.random.default_rng(seed).uniform(0, 4, size=(n, 2))
-    return X, X.astype(int).sum(axis=1) % 3
 
 
 @pytest.mark.parametrize("k", [1, 3])
@@ -105,19 +100,20 @@ def test_tiles_are_as_accurate_as_all_rows_with_any_number_of_workers(small_tile
 
 
 def test_tiles_estimate_the_loss_closely_once_they_settle(small_tiles):
-    task = task_of(*checkerboard(2000, 0))
-    tiling = tiles.Tiling(*task, np.ones(2000), np.random.default_rng(0), None)
-    assert tiling.assign_tiles(np.arange(100)).max() >= 3
-    first, *later = islice(tiling.run(np.arange(100)), 4)
-    problem = stages.offer_all(*task, None)[0]
-    assert first.loss == plain_loss(problem, first.members)
-    assert later[-1].loss == pytest.approx(plain_loss(problem, later[-1].members), rel=0.05)
-    assert plain_fitness(problem, later[-1].members) < first.fitness
+    rows, settings = training_set(*checkerboard(2000, 0))
+    problem, start = rows.whole_problem(settings), np.arange(0, 2000, 20)
+    rng = np.random.default_rng(0)
+    tiling = tiles.Tiling(rows.space, rows.problem(settings), rows.guidance, rng, None)
+    assert tiling.assign_tiles(start).max() >= 3
+    first, *_, last = islice(tiling.run(start), 4)
+    assert first.error == plain_error(problem, first.members)
+    assert last.error == pytest.approx(plain_error(problem, last.members), rel=0.05)
+    assert plain_fitness(problem, last.members) < first.fitness
 
 
 @pytest.mark.parametrize(("n", "k"), [(300, 1), (1500, 1), (1500, 3)])
 def test_influence_is_the_rise_in_loss_without_the_reference(small_tiles, n, k):
-    X, y = blobs(n, 0, 4, 8, 3)
+    X, y = by_class(*blobs(n, 0, 4, 8, 3))
     model = HubKNNClassifier(k, compression=0.05, random_state=0).fit(X, y)
     kept = model.sample_indices_
     problem = problem_of(X, y, n_neighbors=k, compression=0.05)
@@ -135,3 +131,39 @@ def test_the_cap_and_the_class_floors_hold(small_tiles, n, k, cap):
     kept = model.fit(X, y).sample_indices_
     assert len(kept) <= model.max_references
     assert (np.bincount(y[kept]) >= np.minimum(k // 2 + 1, np.bincount(y))).all()
+
+
+@pytest.mark.parametrize(("n", "k"), [(300, 1), (300, 3), (2000, 1), (7000, 3), (20_000, 1)])
+@pytest.mark.parametrize("compression", ["auto", 0.1])
+def test_each_of_a_few_repeated_points_gets_its_majority_label(n, k, compression):
+    rng = np.random.default_rng(2)
+    points, labels = rng.normal(size=(10, 8)), rng.integers(3, size=10)
+    point = rng.integers(10, size=n)
+    X, y = points[point], labels[point]
+    redrawn = rng.random(n) < 0.1
+    y[redrawn] = rng.integers(3, size=redrawn.sum())
+    model = HubKNNClassifier(k, compression=compression, random_state=0).fit(X, y)
+    assert model.predict(points).tolist() == labels.tolist()
+
+
+@pytest.mark.parametrize("n", [300, 3000])
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+def test_the_search_judges_ties_between_distinct_rows_as_predict_does(small_tiles, n, metric):
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(n, 5)).astype(float)
+    y = (X[:, :3].sum(axis=1) + (rng.random(n) < 0.2)).astype(int) % 2
+    model = HubKNNClassifier(compression=1, metric=metric, uncertainty_weight=0, random_state=0)
+    model.fit(X, y)
+    assert model.history_[-1]["error"] == pytest.approx(1 - model.score(X, y), abs=0.02)
+
+
+def test_many_features_are_measured_exactly_on_a_grid_unless_it_would_blur_them():
+    X, y = blobs(200, features=300)
+    grid = training_set(X, y, compression=1)[0].space
+    assert grid.form == "grid"
+    whole_numbers = grid.points.astype(np.int64)
+    assert np.array_equal(grid.points @ grid.points.T, whole_numbers @ whole_numbers.T)
+    distances = np.sqrt(grid.tabulated().points) * grid.unit
+    np.testing.assert_allclose(distances, cdist(X[grid.rows], X[grid.rows]), rtol=0.005)
+    X[0] *= 1000
+    assert training_set(X, y, compression=1)[0].space.form == "euclidean"

@@ -32,7 +32,8 @@ def eighth_root(x: Any) -> Any:
 
 def mean_one(values: Floats) -> Floats:
     """Scale to mean 1. Unlike `sum`, `cumsum` promises the order in which it adds."""
-    return values * (len(values) / np.cumsum(values)[-1])
+    total = np.cumsum(values)[-1]
+    return values / total * len(values) if total else np.ones(len(values))
 
 
 def ascending(keys: NDArray[Any]) -> Rows:

@@ -15,7 +15,7 @@ _SOURCES = sorted([*_PACKAGE.glob("*.py"), *_PACKAGE.glob("_engine/*.py")])
 SOURCE_HASH = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile `function` on first use, and keep the machine code on disk where that is possible.
 
     Kernels release the GIL, so joblib's threads run them side by side. They never use `fastmath`,
@@ -24,11 +24,16 @@ def kernel(function: Callable[..., Any]) -> Any:
     # numba watches only a kernel's own file, although it builds in the functions and constants of
     # other files. It names the cached code after the function, so the name covers all the source.
     function.__qualname__ += f"_{SOURCE_HASH}"
-    compiled = partial(numba.njit, nogil=True, error_model="numpy")
+    compiled = partial(numba.njit, nogil=True, error_model="numpy", **options)
     try:
         return compiled(function, cache=True)
     except RuntimeError:  # numba found no folder that it may write to
         return compiled(function)
+
+
+# For kernels that create no array. They skip numba's counting of references to the arrays that are
+# passed around, which otherwise takes a fifth of a local search.
+lean_kernel = partial(kernel, _nrt=False)
 
 
 @contextmanager

@@ -13,7 +13,8 @@ from hubknn._engine.compiled import kernel
 Floats = NDArray[np.floating[Any]]
 Rows = NDArray[np.intp]
 
-METRICS = ("euclidean", "manhattan", "cosine", "precomputed")
+METRICS = ("euclidean", "manhattan", "cosine", "correlation", "precomputed")
+ANGULAR = ("cosine", "correlation")  # these are Euclidean distances between points on a sphere
 
 
 @kernel
@@ -50,14 +51,22 @@ def sums_between(left: Floats, right: Floats, metric: str) -> Floats:
 
 def from_sums(sums: Floats, metric: str) -> Floats:
     """Turn the sums that rank distances into the distances."""
-    return np.sqrt(sums) if metric == "euclidean" else sums / 2 if metric == "cosine" else sums
+    return np.sqrt(sums) if metric == "euclidean" else sums / 2 if metric in ANGULAR else sums
+
+
+def ranking_metric(metric: str) -> str:
+    """Return the metric under which the embedded points rank as the rows do under this one."""
+    return "euclidean" if metric in ANGULAR else metric
 
 
 def embed(X: NDArray[Any], metric: str) -> Floats:
     """Return float64 points whose `sums_between` rank the rows of X as the metric does."""
     points = np.require(X, np.float64, ["C", "E", "W"])
-    if metric != "cosine":
+    if metric not in ANGULAR:
         return points
+    if metric == "correlation":
+        points = points - points[:, :1]  # makes a constant row exactly zero
+        points -= np.cumsum(points, axis=1)[:, -1:] / points.shape[1]
     largest = np.abs(points).max(axis=1, keepdims=True)
     empty = largest == 0  # such rows get an axis of their own, at distance 1 from all others
     points = np.hstack([points / np.where(empty, 1, largest), empty])

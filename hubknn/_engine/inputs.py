@@ -1,5 +1,7 @@
 """Checks that turn bad input into a clear error before any work starts."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any
 
@@ -7,12 +9,20 @@ import numpy as np
 import psutil
 from numpy.typing import NDArray
 from scipy.sparse import issparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, validate_data
 
-from hubknn._engine.distances import METRICS
+from hubknn._engine.distances import ANGULAR, METRICS, Floats, Rows
+from hubknn._engine.space import FEW_ROWS, WHOLE_ROWS
 
 LARGEST = 1e140  # sums of squares of larger differences overflow; below 1 / this, they vanish
 # How scikit-learn's validation is to prepare an array for `check_values`.
 ARRAY_RULES = {"accept_sparse": "csr", "dtype": "numeric", "ensure_all_finite": False}
+
+
+class NotNumeric(ValueError, TypeError):
+    """Input that is not numbers. scikit-learn's checks expect a `TypeError` for some of it."""
 
 
 def check_count(name: str, value: Any, least: int) -> None:
@@ -42,6 +52,7 @@ def check_parameters(values: dict[str, Any]) -> None:
     if not (isinstance(values["compression"], str) and values["compression"] == "auto"):
         check_number('compression, unless "auto",', values["compression"], 100, zero=False)
     check_number("uncertainty_weight", values["uncertainty_weight"], 1e6)
+    check_number("tolerance", values["tolerance"], 1)
     check_number("delta", values["delta"], 1, zero=False)
     for name in ("scale", "hub_guidance", "crossover"):
         if not isinstance(values[name], bool | np.bool_):
@@ -61,10 +72,77 @@ def check_room(n: int, n_neighbors: int, needed: int, max_references: int | None
         )
 
 
-def check_class_weights(weights: NDArray[np.floating[Any]]) -> None:
-    """Refuse weights that cannot be scaled to mean 1."""
-    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.max() > 0):
-        raise ValueError("class_weight must be finite, not negative, and not 0 for every class.")
+def class_weights(given: Any, classes: NDArray[Any], counts: Rows) -> Floats:
+    """Return the weight of each class, the largest being 1. A class that a dict omits has 1."""
+    if isinstance(given, str) and given == "balanced":
+        return counts.min() / counts
+    given, names = {} if given is None else given, classes.tolist()
+    if not isinstance(given, Mapping):
+        raise ValueError(f'class_weight must be None, a dict or "balanced", not {given!r}.')
+    if set(given) - set(names) and set(names) - set(given):
+        raise ValueError(f"class_weight names {list(given)}, but the classes are {names}.")
+    for weight in given.values():
+        check_number("A value of class_weight", weight, LARGEST)
+    weights = np.array([given.get(name, 1) for name in names], np.float64)
+    if not weights.any():
+        raise ValueError("class_weight must not be 0 for every class.")
+    return weights / weights.max()
+
+
+def training_data(
+    estimator: BaseEstimator, X: Any, y: Any, metric: str
+) -> tuple[NDArray[Any], NDArray[Any], Rows]:
+    """Return the rows as a dense array, the classes, and the number of each row's class."""
+    with _naming_non_numbers(X):
+        checked, targets = validate_data(estimator, X, y, **ARRAY_RULES)
+        checked = _as_numbers(checked)
+    if targets.dtype == object and None in (listed := targets.tolist()):
+        raise ValueError(f"y has no label at row {listed.index(None)}: fill it in or drop the row.")
+    try:
+        check_classification_targets(targets)
+        classes, labels = np.unique(targets, return_inverse=True)
+    except TypeError as error:
+        raise ValueError(f"The labels in y must be all text or all numbers: {error}") from None
+    n, width = checked.shape
+    needed, free = memory_needed(n, width, metric), psutil.virtual_memory().available
+    if needed > free:
+        raise MemoryError(
+            f"{n:,} rows of {width:,} features need about {needed / 1e9:,.1f} GB, but "
+            f"{free / 1e9:,.1f} GB are free: use fewer rows or features."
+        )
+    check_values(checked, metric, getattr(estimator, "feature_names_in_", None))
+    if metric == "precomputed" and n != width:
+        raise ValueError(f"Precomputed distances must be a square matrix, not {n} × {width}.")
+    return checked.toarray() if issparse(checked) else np.asarray(checked), classes, labels
+
+
+def query_data(estimator: BaseEstimator, X: Any, metric: str) -> Any:
+    """Return the checked rows to predict, as an array or a sparse matrix."""
+    with _naming_non_numbers(X):
+        if metric == "precomputed":  # scikit-learn wants a bad value named before a wrong width
+            check_values(_as_numbers(check_array(X, **ARRAY_RULES)), metric)
+        checked = _as_numbers(validate_data(estimator, X, reset=False, **ARRAY_RULES))
+    check_values(checked, metric, getattr(estimator, "feature_names_in_", None))
+    return checked
+
+
+def _as_numbers(X: Any) -> Any:
+    """Convert what scikit-learn has left as objects, in which None becomes NaN. Refuse dates."""
+    if X.dtype.kind in "mM":
+        raise TypeError(f"its values are {X.dtype}")
+    return X.astype(np.float64) if X.dtype == object else X
+
+
+@contextmanager
+def _naming_non_numbers(X: Any) -> Iterator[None]:
+    """Turn a failed conversion into an error that says what X must hold, and names a bad column."""
+    try:
+        yield
+    except TypeError as error:
+        for name, dtype in getattr(getattr(X, "dtypes", None), "items", list)():
+            if dtype.kind not in "biuf":
+                raise NotNumeric(f"X must hold numbers, but column {name!r} is {dtype}.") from error
+        raise NotNumeric(f"X must be an array of numbers: {error}") from error
 
 
 def check_values(X: Any, metric: str, names: Any = None) -> None:
@@ -92,25 +170,11 @@ def check_values(X: Any, metric: str, names: Any = None) -> None:
     raise ValueError(f"X has {value} at {place}, but its values must lie within ±{LARGEST:g}.")
 
 
-def training_array(X: Any, metric: str, names: Any = None) -> NDArray[Any]:
-    """Return the checked training rows as a dense array, if the work on them fits in memory."""
-    n, width = X.shape
-    if metric == "precomputed" and n != width:
-        raise ValueError(f"Precomputed distances must be a square matrix, not {n} × {width}.")
-    needed, free = memory_needed(n, width, metric), psutil.virtual_memory().available
-    if needed > free:
-        raise MemoryError(
-            f"{n:,} rows of {width:,} features need about {needed / 1e9:,.1f} GB, but "
-            f"{free / 1e9:,.1f} GB are free: use fewer rows or features."
-        )
-    check_values(X, metric, names)
-    return X.toarray() if issparse(X) else np.asarray(X)
-
-
 def memory_needed(n: int, width: int, metric: str) -> int:
-    """Estimate the bytes that a fit needs beyond its input: dense copies, and neighbour lists."""
-    copies = {"precomputed": 8, "cosine": 32}.get(metric, 24)
-    return n * (copies * width + 600)
+    """Estimate the bytes that a fit needs beyond its input."""
+    per_cell = 8 if metric == "precomputed" else 40 if metric in ANGULAR else 32
+    per_pair = 12 if n <= FEW_ROWS else 4  # the distances that the search holds at once
+    return n * (per_cell * width + 900) + per_pair * min(n, WHOLE_ROWS) ** 2 + 20_000_000
 
 
 def check_spread(points: NDArray[np.floating[Any]]) -> None:

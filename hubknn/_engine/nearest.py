@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hubknn._engine.compiled import kernel
+from hubknn._engine.compiled import lean_kernel
 from hubknn._engine.distances import Rows
-from hubknn._engine.levels import FAR, SELF, Levels
+from hubknn._engine.levels import EVEN, SELF, Keys, Levels
 from hubknn._engine.problem import Problem
 
 OWN, OTHER = 0, 1
@@ -21,14 +21,14 @@ Samples = NDArray[np.uint32]
 class Nearest(NamedTuple):
     """The lists of all samples, nearest first."""
 
-    near: Levels  # (samples, 2, h + 1)
+    near: Keys  # (samples, 2, h + 1)
     owner: NDArray[np.int32]  # the reference behind each entry, or one past the last candidate
 
 
 class Reach(NamedTuple):
     """What it takes to find the samples whose lists a candidate would enter."""
 
-    last: Levels  # (2, samples): a copy of the last entries, laid out for vector instructions
+    last: Levels  # (2, samples): the levels of the last entries, laid out for vector instructions
     flags: NDArray[np.uint8]  # scratch space of `find_reached`
     samples: Samples  # its result
 
@@ -38,30 +38,36 @@ def list_nearest(problem: Problem, members: Rows) -> tuple[Nearest, Reach]:
     n, background = len(problem.labels), problem.background
     nearest = Nearest(background.copy(), np.full(background.shape, len(problem.levels), np.int32))
     flags, samples = np.zeros(n + -n % 8, np.uint8), np.empty(n + 8, np.uint32)
-    reach = Reach(background[:, :, -1].T.copy(), flags, samples)
+    reach = Reach((background[:, :, -1].T >> 16).astype(np.int16, order="C"), flags, samples)
     _fill(problem, nearest, reach, members)
     return nearest, reach
 
 
-@kernel
+@lean_kernel
 def _fill(problem: Problem, nearest: Nearest, reach: Reach, members: Rows) -> None:
     (near, owner), levels, labels, last = nearest, problem.levels, problem.labels, reach.last
     for j in members:
-        label = problem.classes[j]
-        for sample in find_reached(reach, levels[j], labels, label):
+        label, place = problem.classes[j], problem.precedence[j]
+        for sample in reach.samples[: find_reached(reach, levels[j], labels, label)]:
             i = np.int64(sample)
             side = np.int64(labels[i] != label)
-            enter(near, owner, i, side, levels[j, i], j)
-            last[side, i] = near[i, side, -1]
+            enter(near, owner, i, side, key(levels[j, i], place), j)
+            last[side, i] = near[i, side, -1] >> 16
 
 
-@kernel
-def find_reached(reach: Reach, row: Levels, labels: NDArray[np.int32], label: int) -> Samples:
-    """Return the samples whose lists a candidate with these levels and this label would enter."""
+@lean_kernel
+def key(level: int, place: int) -> np.int32:
+    """Extend a level by the place of its reference in the training set."""
+    return np.int32(level << 16 | place)
+
+
+@lean_kernel
+def find_reached(reach: Reach, row: Levels, labels: NDArray[np.int32], label: int) -> np.int64:
+    """Put the samples whose lists a candidate may enter in `reach.samples`, and count them."""
     flags, reached, own, other = reach.flags, reach.samples, reach.last[OWN], reach.last[OTHER]
     for i in range(len(row)):
         a, b = own[i], other[i]
-        flags[i] = row[i] < (a if labels[i] == label else b)
+        flags[i] = row[i] <= (a if labels[i] == label else b)
     count = np.uint64(0)
     words = flags.view(np.uint64)
     for word in range(len(words)):
@@ -70,31 +76,33 @@ def find_reached(reach: Reach, row: Levels, labels: NDArray[np.int32], label: in
             for byte in range(8):
                 reached[count] = 8 * word + byte
                 count += eight >> np.uint64(8 * byte) & np.uint64(1)
-    return reached[: np.int64(count)]
+    return np.int64(count)
 
 
-@kernel
-def enter(near: Levels, owner: NDArray[np.int32], i: int, side: int, level: int, j: int) -> None:
-    """Sort candidate j into a list of sample i, in place of its last entry."""
+@lean_kernel
+def enter(near: Keys, owner: NDArray[np.int32], i: int, side: int, entry: int, j: int) -> None:
+    """Sort candidate j into a list of sample i, if it comes before the last entry."""
     place = near.shape[2] - 1
-    while place > 0 and near[i, side, place - 1] > level:
+    if entry >= near[i, side, place]:
+        return
+    while place > 0 and near[i, side, place - 1] > entry:
         near[i, side, place] = near[i, side, place - 1]
         owner[i, side, place] = owner[i, side, place - 1]
         place -= 1
-    near[i, side, place], owner[i, side, place] = level, j
+    near[i, side, place], owner[i, side, place] = entry, j
 
 
-@kernel
-def error(table: NDArray[np.uint16], side: int, level: int, opposite: int) -> np.int64:
-    """Return the soft error, given the deciding level on one side and on the opposite one.
+@lean_kernel
+def error(table: NDArray[np.uint16], side: int, entry: int, opposite: int) -> np.int64:
+    """Return the soft error, given the deciding key on one side and on the opposite one.
 
     A sample's own deciding neighbour is itself only if the class floor forces it to be a reference.
     """
-    own, other = (level, opposite) if side == OWN else (opposite, level)
-    return np.int64(table[np.uint64(FAR + own - other)]) * (own != SELF)
+    own, other = (entry, opposite) if side == OWN else (opposite, entry)
+    return np.int64(table[np.uint64(EVEN + (own - other >> 15))]) * (own >> 16 != SELF)
 
 
-@kernel
+@lean_kernel
 def account(
     problem: Problem, nearest: Nearest, samples: Samples, sign: int, influence: NDArray[np.int64]
 ) -> int:

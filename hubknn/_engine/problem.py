@@ -5,12 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hubknn._engine.arithmetic import ascending, mean_one
-from hubknn._engine.distances import Floats, Rows
-from hubknn._engine.levels import FAR, Levels
-from hubknn.fitness import Fitness, deciding_rank, fitness_of
-
-UNIT_WEIGHT = 1024  # the mean weight of a sample, in the integers that the search adds up
+from hubknn._engine.distances import Rows
+from hubknn._engine.levels import FAR, Keys, Levels
+from hubknn.fitness import Fitness
 
 
 class Subset(NamedTuple):
@@ -18,49 +15,60 @@ class Subset(NamedTuple):
 
     members: Rows  # ascending
     fitness: float
-    loss: int
+    error: float  # the weighted mean soft error
+    influence: NDArray[np.int64] = np.empty(0, np.int64)  # as loss, where local search gives it
 
 
 class Problem(NamedTuple):
-    """Samples to classify, what is asked of the references, and the candidates on offer."""
+    """Samples to classify, what is asked of the references, and the candidates on offer.
+
+    A sample is a training row or a jittered copy of one. A candidate is always a training row.
+    """
 
     labels: NDArray[np.int32]  # (samples,)
     weights: NDArray[np.int64]  # (samples,)
-    background: Levels  # (samples, 2, h + 1): the nearest references that are not up for choice
+    places: Keys  # (samples,): their order in the training set, which decides ties
+    background: Keys  # (samples, 2, h + 1): the nearest references that are not up for choice
     fitness: Fitness
     h: int  # the h-th nearest reference on each side decides a sample's error
     floors: Rows  # the fewest references that each class may have
     cap: int  # the most references in all
     candidates: Rows = np.empty(0, np.intp)  # the sample that each candidate is
-    classes: NDArray[np.int32] = np.empty(0, np.int32)  # (candidates,)
+    classes: NDArray[np.int32] = np.empty(0, np.int32)  # the label of each candidate
+    precedence: Keys = np.empty(0, np.int32)  # the place of each candidate
     levels: Levels = np.empty((0, 0), np.int16)  # (candidates, samples)
 
     def take(self, samples: Rows | slice) -> "Problem":
-        """Return the problem on some of its samples. Candidates are offered afterwards."""
+        """Return the problem on some of its samples."""
         return self._replace(
             labels=self.labels[samples],
             weights=self.weights[samples],
+            places=self.places[samples],
             background=self.background[samples],
         )
 
     def offer(self, candidates: Rows, levels: Levels) -> "Problem":
         """Return the problem of choosing among these candidates, whose levels are given."""
-        return self._replace(candidates=candidates, classes=self.labels[candidates], levels=levels)
+        return self._replace(
+            candidates=candidates,
+            classes=self.labels[candidates],
+            precedence=self.places[candidates],
+            levels=levels,
+        )
 
-    def forced(self, samples: Rows) -> Rows:
-        """Return the first of these samples that together meet the class floors."""
-        samples = samples[ascending(self.labels[samples])]
-        classes = self.labels[samples]
-        rank = np.arange(len(classes)) - np.searchsorted(classes, classes)
-        return samples[rank < self.floors[classes]]
+    def single_vote(self) -> "Problem":
+        """Return the problem for k = 1, with room left to give each reference h − 1 classmates."""
+        return self._replace(
+            background=self.background[:, :, :2].copy(),
+            h=1,
+            floors=np.minimum(self.floors, 1),
+            cap=max(self.cap // self.h, int(np.count_nonzero(self.floors))),
+        )
 
-
-def pose(
-    labels: Rows, weights: Floats, k: int, compression: float, width: float, floors: Rows, cap: int
-) -> Problem:
-    """Return the problem of classifying all these samples, with no candidates on offer yet."""
-    h = deciding_rank(k)
-    whole_weights = np.rint(mean_one(weights) * UNIT_WEIGHT).astype(np.int64)
-    background = np.full((len(labels), 2, h + 1), FAR, np.int16)
-    fitness = fitness_of(whole_weights, compression, width)
-    return Problem(labels.astype(np.int32), whole_weights, background, fitness, h, floors, cap)
+    def nearest_classmates(self, members: Rows, count: int) -> Rows:
+        """Return up to so many candidates for each member: the nearest others of its class."""
+        classmates = self.classes[members, None] == self.classes
+        classmates[np.arange(len(members)), members] = False
+        levels = np.where(classmates, self.levels[members][:, self.candidates], FAR)
+        mates = np.argsort(levels, axis=1, kind="stable")[:, :count]
+        return mates[np.take_along_axis(levels, mates, axis=1) < FAR]

@@ -4,61 +4,57 @@ from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
-from joblib import effective_n_jobs
 
 from hubknn._engine.arithmetic import ascending
-from hubknn._engine.distances import Floats, Rows
-from hubknn._engine.levels import Space
-from hubknn._engine.problem import Problem, Subset
-from hubknn._engine.tiles import Tiling
-from hubknn.evolution import Evolution
-from hubknn.fitness import fitness_of
+from hubknn._engine.distances import Rows
+from hubknn._engine.problem import Subset
+from hubknn._engine.space import WHOLE_ROWS, Copies
+from hubknn._engine.tiles import Tiling, first_of_each_class
+from hubknn._engine.training import Settings, TrainingSet
+from hubknn.evolution import Evolution, class_floors
 
-WHOLE_ROWS = 6000  # up to here, all distances are held at once
-THREAD_ROWS = 500  # up to here, a second thread costs more than it saves
 GROWTH = 3  # each stage has so many times the rows of the one before
 
 
-def offer_all(space: Space, problem: Problem, n_jobs: int | None) -> tuple[Problem, int]:
-    """Return the problem with every sample as a candidate, and the threads that it repays."""
-    n = len(space)
-    n_threads = effective_n_jobs(n_jobs) if n > THREAD_ROWS else 1
-    levels = space.measure(np.arange(n), np.empty((n, n), np.int16), n_threads=n_threads)
-    return problem.offer(np.arange(n), levels), n_threads
-
-
-def search(
-    space: Space,
-    problem: Problem,
-    guidance: Floats,
-    shuffled: Rows,
-    compression: float,
-    crossover: bool,
-    rng: np.random.Generator,
-    n_jobs: int | None,
-) -> Iterator[Subset]:
+def search(rows: TrainingSet, settings: Settings, rng: np.random.Generator) -> Iterator[Subset]:
     """Yield the fittest subset so far after each generation on all rows, without end."""
-    n = len(space)
+    n = len(rows)
     sizes = [n]
     while sizes[0] > WHOLE_ROWS:
         sizes.insert(0, sizes[0] // GROWTH)
-    forced, found = problem.forced(shuffled), None
+    shuffled = ascending(rng.random(n))
+    floors = class_floors(np.bincount(rows.labels), settings.n_neighbors)
+    forced, found = first_of_each_class(shuffled, rows.labels, floors), None
     for size in sizes:
-        rows = np.union1d(forced, shuffled[:size])
-        rows = rows[ascending(problem.labels[rows])]
-        stage = problem.take(rows)
+        sample = np.union1d(forced, shuffled[:size])
+        stage = rows.take(sample) if size < n else rows
         # Each row of a coarse stage stands for n / size rows, so a reference is that much cheaper.
-        fitness = fitness_of(stage.weights, compression * (size / n), 1)
-        stage = stage._replace(fitness=fitness._replace(soft_errors=problem.fitness.soft_errors))
+        cheaper = settings._replace(compression=settings.compression * (size / n))
         if found is None:
-            whole, n_threads = offer_all(space.take(rows), stage, n_jobs)
-            generations = Evolution(whole, guidance[rows], rng, n_threads).run(1, crossover)
+            problem = stage.whole_problem(cheaper)
+            generations = Evolution(problem, stage.guidance, rng).run(1, settings.crossover)
         else:
-            tiling = Tiling(space.take(rows), stage, guidance[rows], rng, n_jobs)
-            generations = tiling.run(np.flatnonzero(np.isin(rows, found)))
+            problem = stage.problem(cheaper)
+            tiling = Tiling(stage.space, problem, stage.guidance, rng, settings.n_jobs)
+            generations = tiling.run(np.searchsorted(sample, found))
         if size < n:
-            found = rows[next(islice(generations, 1, None)).members]
+            found = sample[next(islice(generations, 1, None)).members]
     best = next(generations)
     while True:
-        yield best._replace(members=np.sort(rows[best.members]))
+        yield best
         best = min(best, next(generations), key=lambda each: each.fitness)
+
+
+def local_search(
+    rows: TrainingSet,
+    references: Rows,
+    settings: Settings,
+    rng: np.random.Generator,
+    copies: Copies | None = None,
+) -> Rows:
+    """Improve the references by one local search, or by two generations of tiles."""
+    if len(rows) <= WHOLE_ROWS:
+        problem = rows.whole_problem(settings, copies)
+        return Evolution(problem, rows.guidance, rng).develop([references])[0].members
+    tiling = Tiling(rows.space, rows.problem(settings), rows.guidance, rng, settings.n_jobs)
+    return next(islice(tiling.run(references), 2, None)).members

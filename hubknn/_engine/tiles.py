@@ -8,6 +8,7 @@ of its own.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
@@ -16,10 +17,11 @@ from numpy.typing import NDArray
 from hubknn._engine.arithmetic import ascending
 from hubknn._engine.compiled import threads
 from hubknn._engine.distances import Floats, Rows, cut
-from hubknn._engine.levels import FAR, Space
+from hubknn._engine.levels import FAR_KEY
 from hubknn._engine.moves import improve
 from hubknn._engine.nearest import Nearest, list_nearest, tally
 from hubknn._engine.problem import Problem, Subset
+from hubknn._engine.space import Space
 from hubknn.fitness import evaluate
 
 BATCH_PAIRS = 2**24  # candidates × samples in a batch
@@ -27,12 +29,19 @@ UNCUT_ROWS, UNCUT_PAIRS = 2**16, 2**23  # the most samples, and references × sa
 TILE_ROWS, TILE_PAIRS = 2**14, 2**25  # the same for a tile, not counting samples around it
 TILE_REFERENCES = 32  # a tile with fewer would be all border
 FEW_TRIED, MAX_TRIED = 2**11, 2**14  # the range of candidates that a tile tries in a generation
-ALL_TRIED = 2**17  # within that range, half the rows are tried, but only so many in all
+TRIED = 100  # within that range, this times √n rows are tried in all, and at most half
+
+
+def first_of_each_class(rows: Rows, labels: NDArray[Any], counts: Rows) -> Rows:
+    """Return the first of these rows in each class, up to its count."""
+    rows = rows[ascending(labels[rows])]
+    classes = labels[rows]
+    return rows[np.arange(len(rows)) - np.searchsorted(classes, classes) < counts[classes]]
 
 
 def listed_by(problem: Problem, members: Rows, n_samples: int) -> Nearest:
     """List these candidates and no background. An owner is a sample, or one past the last."""
-    alone = problem._replace(background=np.full_like(problem.background, FAR))
+    alone = problem._replace(background=np.full_like(problem.background, FAR_KEY))
     near, owner = list_nearest(alone, members)[0]
     return Nearest(near, np.append(problem.candidates, n_samples).astype(np.int32)[owner])
 
@@ -59,11 +68,6 @@ def loss_of(problem: Problem, nearest: Nearest, samples: Rows | slice = slice(No
     return tally(problem.take(samples), lists, len(problem.labels))[0]
 
 
-def influence_of(space: Space, problem: Problem, references: Rows, n_jobs: int | None) -> Rows:
-    """Return how far the loss of all samples would rise without each reference."""
-    return tally(problem, survey(space, problem, references, n_jobs), len(space))[1][references]
-
-
 def search_tile(
     space: Space, tile: Problem, members: Rows, candidates: Rows, n_threads: int, stop: list[bool]
 ) -> tuple[Rows, Nearest]:
@@ -82,7 +86,7 @@ def search_tile(
         del old
         space.measure(batch, levels[kept:], n_threads=n_threads)
         every = np.arange(len(offered))
-        slots = improve(tile.offer(offered, levels), every[:kept], np.roll(every, -kept))[0].members
+        slots = improve(tile.offer(offered, levels), every[:kept], np.roll(every, -kept)).members
     return offered[slots], listed_by(tile.offer(offered, levels), slots, n)
 
 
@@ -107,37 +111,37 @@ class Tiling:
         times_tried = np.zeros(n)
         while True:
             loss = loss_of(problem, nearest)
-            current = Subset(references, evaluate(problem.fitness, loss, len(references))[0], loss)
-            yield current
+            fitness = evaluate(problem.fitness, loss, len(references))[0]
+            yield Subset(references, fitness, loss / problem.fitness.worst_loss)
             turn = times_tried + self.rng.random(n) / self.guidance
-            references, nearest = self.generation(current, nearest, turn, times_tried)
+            references, nearest = self.generation(references, loss, nearest, turn, times_tried)
 
     def assign_tiles(self, references: Rows) -> NDArray[np.int32]:
         """Return the tile of each reference, and −1 for other rows and for one past the last."""
         space, rows = self.space, self.space.rows
         n, r, n_tiles = len(rows), len(references), 1
-        if space.metric != "precomputed" and (n > UNCUT_ROWS or n * r > UNCUT_PAIRS):
+        if space.has_coordinates and (n > UNCUT_ROWS or n * r > UNCUT_PAIRS):
             wanted = max(n / TILE_ROWS, np.sqrt(n * r / TILE_PAIRS))
             n_tiles = max(min(2 * int(np.ceil(wanted / 2)), r // TILE_REFERENCES), 1)
         tile_of = np.full(len(space.points), -1, np.int32)
         for number, group in enumerate(
-            cut(space.points, space.metric, rows[references], n_tiles, self.rng)
+            cut(space.points, space.form, rows[references], n_tiles, self.rng)
         ):
             tile_of[group] = number
         return np.append(tile_of[rows], np.int32(-1))
 
     def generation(
-        self, current: Subset, nearest: Nearest, turn: Floats, times_tried: Floats
+        self, references: Rows, loss: int, nearest: Nearest, turn: Floats, times_tried: Floats
     ) -> tuple[Rows, Nearest]:
         """Search every tile with the rows whose `turn` comes first, and join the results."""
-        problem, n, r = self.problem, len(self.space), len(current.members)
-        tile_of = self.assign_tiles(current.members)
+        problem, n, r = self.problem, len(self.space), len(references)
+        tile_of = self.assign_tiles(references)
         n_tiles = int(tile_of.max()) + 1
         listed = tile_of[nearest.owner]
         by_entry = listed.reshape(n, -1).T.copy()
         home = by_entry[nearest.near.reshape(n, -1).argmin(axis=1), np.arange(n)]
-        home[current.members] = tile_of[current.members]
-        forced = problem.forced(current.members)
+        home[references] = tile_of[references]
+        forced = first_of_each_class(references, problem.labels, problem.floors)
         covered = [
             np.flatnonzero((by_entry == t).any(axis=0) | (home == t)) for t in range(n_tiles)
         ]
@@ -147,11 +151,13 @@ class Tiling:
             samples = covered[number]
             members = np.flatnonzero(tile_of[samples] == number)
             natives = np.flatnonzero((home[samples] == number) & (tile_of[samples] < 0))
-            count = max(int(len(natives) * min(1 / 2, ALL_TRIED / n)), FEW_TRIED)
+            count = max(int(len(natives) * min(1 / 2, TRIED / np.sqrt(n))), FEW_TRIED)
             count = min(count, MAX_TRIED, 64 * len(members))
             candidates = natives[ascending(turn[samples[natives]])[:count]]
             times_tried[samples[candidates]] += 1
-            background = np.where(listed[samples] == number, np.int16(FAR), nearest.near[samples])
+            background = np.where(
+                listed[samples] == number, np.int32(FAR_KEY), nearest.near[samples]
+            )
             own_forced = problem.labels[forced[tile_of[forced] == number]]
             tile = problem.take(samples)._replace(
                 background=np.sort(background),
@@ -159,7 +165,7 @@ class Tiling:
                 cap=len(members) + (problem.cap - r + number) // n_tiles,
                 fitness=problem.fitness._replace(
                     size_terms=problem.fitness.size_terms[r - len(members) : r + count + 2],
-                    outside_loss=current.loss - loss_of(problem, nearest, samples),
+                    outside_loss=loss - loss_of(problem, nearest, samples),
                 ),
             )
             space = self.space.take(samples)
@@ -183,7 +189,7 @@ def join(
 ) -> tuple[Rows, Nearest]:
     """Return the references of all tiles, and each sample's nearest among those of its tiles."""
     n, _, depth = like.near.shape
-    joined = Nearest(np.full_like(like.near, FAR), np.full_like(like.owner, n))
+    joined = Nearest(np.full_like(like.near, FAR_KEY), np.full_like(like.owner, n))
     chosen = []
     for samples, (members, (near, owner)) in zip(covered, results, strict=True):
         near = np.concatenate([joined.near[samples], near], axis=2)

@@ -1,0 +1,121 @@
+"""What `compression="auto"` adds to the evolution: jittered copies, and growth by evidence."""
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+from sklearn.neighbors import KNeighborsClassifier
+
+from hubknn import HubKNNClassifier, growth
+from hubknn._engine.levels import LEVELS_PER_OCTAVE, levels_of
+from hubknn.copies import jitter, polish
+from hubknn.study.datasets import load
+from tests.tasks import blobs, by_class, training_set
+
+LETTERS, LABELS = load("letter")
+TRAIN, TEST = (LETTERS[:1000], LABELS[:1000]), (LETTERS[-3000:], LABELS[-3000:])
+
+
+def fitted(**parameters):
+    return HubKNNClassifier(random_state=0, **parameters).fit(*TRAIN)
+
+
+def test_distances_to_copies_are_those_to_the_points_that_they_stand_for():
+    X, y = by_class(*blobs(60, features=5))
+    rows, settings = training_set(X, y)
+    part = rows.take(np.arange(0, 60, 2))
+    copies = jitter(part, np.random.default_rng(0))
+    points = np.einsum("ct,ctf->cf", copies.factors, X[::2][copies.rows])
+    problem = part.whole_problem(settings, copies)
+    exact = cdist(X[::2], points)
+    off = problem.levels[:, 30:] - levels_of(exact, rows.space.unit).astype(int)
+    assert np.abs(off[exact > 0.05]).max() < LEVELS_PER_OCTAVE / 100
+    assert np.ptp(np.bincount(copies.rows[:, 0])) <= 1
+    assert problem.labels[30:].tolist() == y[::2][copies.rows[:, 0]].tolist()
+
+
+def test_copies_move_only_in_directions_in_which_classmates_differ():
+    y = np.repeat([0, 1], 30)
+    X = np.column_stack([np.random.default_rng(0).normal(size=60), 0.01 * y])
+    copies = jitter(training_set(X, y)[0], np.random.default_rng(0))
+    moves = np.einsum("ct,ctf->cf", copies.factors, X[copies.rows]) - X[copies.rows[:, 0]]
+    assert np.abs(moves[:, 1]).max() < 1e-12 and moves[:, 0].std() > 0.05
+
+
+def test_copies_help_on_few_rows_where_a_low_price_does_not():
+    X, y = by_class(LETTERS[:250], LABELS[:250])
+    evolved, cheap = (
+        HubKNNClassifier(compression=price, random_state=0).fit(X, y) for price in (0.33, 0.04)
+    )
+    rows, settings = training_set(X, y)
+    kept = polish(rows, evolved.sample_indices_, settings, np.random.default_rng(0))
+    assert KNeighborsClassifier(1).fit(X[kept], y[kept]).score(*TEST) > cheap.score(*TEST) + 0.02
+
+
+@pytest.mark.parametrize("k", [1, 3])
+def test_by_default_many_classes_of_few_rows_lose_little_accuracy(k):
+    model, full = fitted(n_neighbors=k), KNeighborsClassifier(k).fit(*TRAIN).score(*TEST)
+    assert model.score(*TEST) > full - 0.04 and len(model.sample_indices_) < 900
+
+
+def test_a_large_training_set_grows_on_the_evidence_of_one_fold():
+    X, y = LETTERS[:13_000], LABELS[:13_000]
+    model = HubKNNClassifier(n_generations=1, random_state=0).fit(X, y)
+    assert len(model.evidence_["size"]) > 1 and len(model.sample_indices_) < len(y) / 2
+    assert model.score(*TEST) > KNeighborsClassifier(1).fit(X, y).score(*TEST) - 0.03
+
+
+def test_growth_stops_at_the_first_size_that_the_evidence_allows():
+    model = fitted(tolerance=0.01)
+    size, accuracy, full, error = model.evidence_.values()
+    allowed = full - accuracy <= 0.01 + error
+    assert len(size) > 1 and allowed.tolist() == [False] * (len(size) - 1) + [True]
+    assert size[0] < len(model.sample_indices_) <= size[-1]
+
+
+def test_the_estimates_are_of_rows_that_the_references_have_not_seen():
+    rng = np.random.default_rng(0)
+    model = HubKNNClassifier(random_state=0).fit(rng.normal(size=(400, 30)), np.arange(400) % 2)
+    assert abs(model.evidence_["accuracy"][0] - 0.5) < 0.08
+    assert abs(model.evidence_["full_accuracy"][0] - 0.5) < 0.08
+
+
+def test_less_tolerance_keeps_more_rows():
+    sizes = [len(fitted(tolerance=tolerance).sample_indices_) for tolerance in (1, 0.01, 0)]
+    assert sizes[0] < sizes[1] < sizes[2]
+
+
+def test_no_tolerance_fills_the_cap_and_is_more_accurate_than_the_evolution_alone():
+    capped, alone = fitted(tolerance=0, max_references=600), fitted(compression=0.33)
+    assert 570 < len(capped.sample_indices_) <= 600
+    assert capped.score(*TEST) > alone.score(*TEST) + 0.05
+
+
+def test_a_number_for_compression_adds_nothing():
+    model = fitted(compression=0.33, tolerance=0)
+    assert model.evidence_ is None
+    assert model.sample_indices_.tolist() == model.history_[-1]["subset"].tolist()
+
+
+def test_noise_gives_no_reason_to_grow():
+    X, y = blobs(600, spread=0.3)
+    y[::5] = (y[::5] + 1) % 3
+    model = HubKNNClassifier(random_state=0).fit(X, y)
+    assert len(model.evidence_["size"]) == 1 and len(model.sample_indices_) < 60
+
+
+def test_balanced_class_weights_make_the_estimates_balanced_accuracy():
+    X, y = np.random.default_rng(0).normal(size=(600, 3)), np.arange(600) < 60
+    plain, balanced = (
+        HubKNNClassifier(class_weight=weights, random_state=0).fit(X, y).evidence_["full_accuracy"]
+        for weights in (None, "balanced")
+    )
+    assert plain[0] > 0.78 and abs(balanced[0] - 0.5) < 0.06
+
+
+@pytest.mark.parametrize(("n", "n_folds"), [(2, 2), (100, 5), (2500, 5), (6000, 2), (10**5, 1)])
+def test_folds_are_stratified_and_hold_out_about_2500_rows_at_most(n, n_folds):
+    labels = np.arange(n) % 2
+    folds = growth.held_out_folds(labels, np.random.default_rng(0))
+    held_out = np.concatenate(folds)
+    assert len(folds) == n_folds and len(set(held_out)) == len(held_out) >= min(n, 2400)
+    assert all(abs(2 * labels[fold].sum() - len(fold)) <= 1 for fold in folds)
