@@ -106,7 +106,7 @@ def test_held_out_rows_have_no_say_in_the_model(analyse):
     assert first.certified.bound != second.certified.bound
 
 
-@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine", "correlation"])
 @pytest.mark.parametrize("n_features", [0, 3])
 def test_the_saved_model_is_the_pipeline_and_is_the_one_certified(analyse, metric, n_features):
     X, y = blobs([40, 40], gap=1)
