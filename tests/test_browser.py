@@ -117,3 +117,17 @@ def test_follow_a_link_run_all_and_move_a_slider(page, tmp_path, notebook):
     page.screenshot(path=SCREENSHOTS / f"{notebook}-after.png")
 
     assert any((tmp_path / "notebooks" / DEFAULT_FOLDER).glob("*.png"))
+
+
+def test_the_play_button_runs_the_search_to_its_last_picture(page):
+    from playwright.sync_api import expect
+
+    open_from_the_index(page, "10_evolution_by_hand")
+    choose(page, "Run", "Run All Cells")
+    picture = page.locator("img.widget-image")
+    expect(picture).to_be_attached()
+    source = picture.get_attribute("src")
+    page.locator(".widget-play button").first.click()
+    slider = page.locator(".widget-slider").get_by_role("slider")
+    expect(slider).to_have_attribute("aria-valuenow", slider.get_attribute("aria-valuemax"))
+    expect(picture).not_to_have_attribute("src", source)
