@@ -44,7 +44,7 @@ def test_the_plain_search_takes_the_steps_of_the_one_built_by_hand():
 def test_the_fitness_by_hand_is_the_packages(problem, noise, compression):
     settings = {"problems": [problem], "noise": noise, "compression": compression}
     names = run_until("02", "by_hand =", n_generations=1, **settings)
-    assert names["by_hand"] == pytest.approx(names["package"], abs=0.002)
+    assert names["by_hand"] == pytest.approx(names["package"], abs=0.0005)
 
 
 def test_the_animation_is_small_and_each_frame_changes_the_picture_of_the_rows():

@@ -50,7 +50,8 @@ def distances_between(rows: Floats, queries: Floats) -> Floats:
 
 def hub_chances(X: Floats, y: NDArray[np.int64], power: float, uncertainty_weight: float) -> Floats:
     """Return chances in proportion to a power of each row's rank by hubness within its class."""
-    odds = hub_ranks(predictive_hubness(X, y, uncertainty_weight=uncertainty_weight), y) ** power
+    hubness = predictive_hubness(X, y, uncertainty_weight=uncertainty_weight)
+    odds = hub_ranks(hubness.round(DECIMALS), y) ** power
     return odds / odds.sum()
 
 
