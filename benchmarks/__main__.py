@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 import psutil
 
-from benchmarks import library, processes
+from benchmarks import library, processes, release
 from benchmarks.inputs import FASHION
 from hubknn.shipped import BENCHMARK_RESULTS
 
@@ -20,6 +20,7 @@ GROUPS = {
     "letter": library.letter,
     "fashion-mnist": library.images,
     "growth": library.growth,
+    "release": release.beside_release,
     "predict": library.prediction,
     "bound": library.bound,
     "first-fit": processes.first_fit,
@@ -41,7 +42,7 @@ def main() -> None:
     chosen = parser.parse_args().groups
     if unknown := set(chosen) - set(GROUPS):
         parser.error(f"unknown group {min(unknown)}; choose from {', '.join(GROUPS)}")
-    if {"fashion-mnist", "interrupt"} & set(chosen or GROUPS) and not FASHION.is_dir():
+    if {"fashion-mnist", "interrupt", "release"} & set(chosen or GROUPS) and not FASHION.is_dir():
         parser.error(f"{FASHION} is missing: install Debian's package dataset-fashion-mnist")
     machine, tables = hardware(), []
     for group in chosen or GROUPS:

@@ -45,3 +45,10 @@ def overlapping(n: int) -> tuple[Part, Part]:
         1_050_000, 16, n_informative=10, n_redundant=2, n_classes=4, flip_y=0.05, random_state=0
     )
     return (X[:n].copy(), y[:n]), (X[-50_000:].copy(), y[-50_000:])
+
+
+def ring(n: int) -> Part:
+    """Return Breiman's ringnorm in 20 features: a narrow Gaussian class inside a wide one."""
+    y = np.arange(n) % 2
+    X = np.random.default_rng(0).normal(size=(n, 20))
+    return np.where(y[:, None] == 0, 2 * X, X + 1 / np.sqrt(20)), y

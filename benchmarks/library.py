@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 
 from benchmarks.clock import Row, Work, Yardsticks, against, race
-from benchmarks.inputs import Part, fashion, folds, overlapping
+from benchmarks.inputs import Part, fashion, folds, overlapping, ring
 from hubknn import HubKNNClassifier, compression_bound, label_uncertainty, predictive_hubness
 from hubknn.study.datasets import MEDIUM_SUITE, SMALL_SUITE
 
@@ -63,18 +63,25 @@ def small_suite() -> Iterator[Row]:
         return lambda: [clone(model).fit_resample(*train) for train in parts]
 
     condenser = CondensedNearestNeighbour(sampling_strategy="all", random_state=0)
-    default = race("all folds", on_all(ours()), 3, {"imbalanced-learn's CNN": on_all(condenser)})
+    yardstick: Yardsticks = {"imbalanced-learn's CNN": on_all(condenser)}
+    default = race("all folds", on_all(ours()), 3, yardstick)
     yield default
+    yield race("compression=0.33", on_all(ours(compression=0.33)), 3, yardstick)
     for name, settings in VARIANTS.items():
-        yield against(race(name, on_all(ours(**settings)), 2), default["seconds"], "the defaults")
-    yield against(race("n_jobs=2", on_all(ours(n_jobs=2))), default["seconds"], "one worker")
+        yield against(race(name, on_all(ours(**settings)), 1), default["seconds"], "the defaults")
+    yield against(race("n_jobs=2", on_all(ours(n_jobs=2)), 2), default["seconds"], "one worker")
 
 
 def medium_suite() -> Iterator[Row]:
-    """Fold 0 of each set, beside one pass."""
+    """Fold 0 of each set, and the slowest kind of set that is searched whole, beside one pass."""
     for name in MEDIUM_SUITE:
         train, test = folds(name)[0]
-        yield fit(name, ours(n_jobs=-1), train, test, 5, {"one pass": one_pass(train[0])})
+        yield fit(name, ours(n_jobs=-1), train, test, 3, {"one pass": one_pass(train[0])})
+    X, y = ring(11_800)
+    train, test = (X[:5900], y[:5900]), (X[5900:], y[5900:])
+    for name, compression in {"ring": "auto", "ring, compression=0.17": 0.17}.items():
+        model = ours(compression=compression, n_jobs=-1)
+        yield fit(name, model, train, test, 5, {"one pass": one_pass(train[0])})
 
 
 def letter() -> Iterator[Row]:
@@ -82,9 +89,9 @@ def letter() -> Iterator[Row]:
     train, test = folds("letter")[0]
     default = partial(ours(n_jobs=-1).fit, *train)
     for name, settings in VARIANTS.items():
-        yield fit(name, ours(n_jobs=-1, **settings), train, test, 2, {"the defaults": default})
+        yield fit(name, ours(n_jobs=-1, **settings), train, test, 1, {"the defaults": default})
     yield fit(
-        "n_jobs=2", ours(n_jobs=2), train, test, 3, {"one worker": partial(ours().fit, *train)}
+        "n_jobs=2", ours(n_jobs=2), train, test, 2, {"one worker": partial(ours().fit, *train)}
     )
     for function in (label_uncertainty, predictive_hubness):
         yield race(

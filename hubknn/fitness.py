@@ -36,7 +36,7 @@ def soft_error(ratio: Floats, width: float) -> Floats:
 
 def step_width(compression: float) -> float:
     """Return the width of the soft error's step. It narrows towards the bound's hard errors."""
-    return 0.045 / min(max(2.5 * compression, 1), 2.5)
+    return 0.045 / min(max(2 * compression, 1), 2)
 
 
 @lru_cache(maxsize=8)

@@ -33,7 +33,7 @@ def documented_fitness(X, y, references, k, compression, uncertainty_weight):
     p, q = (
         np.sort(np.where(side, distances[:, references], 1e12))[:, h - 1] for side in (same, ~same)
     )
-    z = (p - q) / (p + q) / (0.045 / np.clip(2.5 * compression, 1, 2.5)) - 0.3
+    z = (p - q) / (p + q) / (0.045 / np.clip(2 * compression, 1, 2)) - 0.3
     error = np.average((0.5 + z / (2 * np.sqrt(1 + z * z))) * (p != 1e9), weights=weights)
     size_term = compression * math.log(n * math.comb(n, r) / 0.05) / n
     return brentq(lambda epsilon: kl(error, epsilon) - size_term, error, 1 - 1e-12)

@@ -10,7 +10,7 @@ FORMAT = 2  # format 0.1, which came before, carries no number
 
 def pack(attributes: dict[str, Any]) -> dict[str, Any]:
     """Return a classifier's attributes with arrays in place of the package's own classes."""
-    state = dict(attributes, _format=FORMAT)
+    state: dict[str, Any] = attributes | {"_format": FORMAT}
     if index := state.get("_index"):
         state["_index"] = index.data, index.metric
     if ranges := state.get("_ranges"):
