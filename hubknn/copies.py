@@ -14,8 +14,8 @@ from hubknn._engine.training import Settings, TrainingSet
 from hubknn.fitness import polish_compression
 
 N_COPIES, COPIES_PER_ROW = 2500, 40  # whichever gives fewer
-FAR_STEPS = 3
-STEP = 1.0  # the longest step, as a share of the difference between two rows
+FAR_STEPS = 3  # besides the one step that is taken from a neighbour
+STEP = 0.85  # the longest step, as a share of the difference between two rows
 WIDTH = 0.02  # of the soft error: copies are blurred already, so it can be narrow
 
 

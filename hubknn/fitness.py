@@ -10,14 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hubknn._engine.arithmetic import eighth_root, log
+from hubknn._engine.arithmetic import log
 from hubknn._engine.compiled import kernel
 from hubknn._engine.distances import Floats
 from hubknn._engine.levels import TIES, level_ratios
 
 FULL_LOSS = 2**16 - 1  # the loss of a row that is certainly misclassified
 LEAST_ERROR = 1e-4  # without this floor, references would cost nothing once the error is zero
-PG = [0.04, 8]
 
 
 def deciding_rank(n_neighbors: int) -> int:
@@ -49,13 +48,12 @@ def soft_errors(width: float, true_ties: float) -> NDArray[np.uint16]:
 
 def auto_compression(n: int, n_neighbors: int) -> float:
     """Return the default γ. With more rows, a reference is less likely to fit mere noise."""
-    root = float(eighth_root(min(1000 / n, 1)))
-    return max(0.33 * root * root * root, 0.05) / (2 * deciding_rank(n_neighbors) - 1)
+    return max(0.33 * math.sqrt(min(1000 / n, 1)), 0.05) / (2 * deciding_rank(n_neighbors) - 1)
 
 
 def polish_compression(n: int, n_neighbors: int) -> float:
     """Return the γ of the search on jittered copies, in which noise is harder to fit."""
-    return max(PG[0], PG[1] / n) / (2 * deciding_rank(n_neighbors) - 1)
+    return max(0.04, 8 / n) / (2 * deciding_rank(n_neighbors) - 1)
 
 
 @kernel

@@ -14,8 +14,8 @@ from hubknn.neighbours import nearest
 
 N_NEIGHBOURS = 10
 UNCERTAINTY_WEIGHT = 0.5
-EXACT_ROWS = 20_000  # up to here, neighbours are sought among all rows
-PART_ROWS = 6000  # beyond it, within parts of the space of this size
+EXACT_ROWS = 20_000  # up to here, the public functions seek neighbours among all rows
+PART_ROWS = 6000  # a larger set is cut into parts of the space of at most this size
 
 
 class Neighbourhood(NamedTuple):
@@ -78,13 +78,14 @@ def neighbourhood(
     labels: NDArray[Any],
     metric: str,
     k: int = N_NEIGHBOURS,
+    exact_rows: int = PART_ROWS,
     n_jobs: int | None = None,
 ) -> Neighbourhood:
     """Find the k neighbours of each of the embedded points."""
     check_spread(points)
     n, k = len(points), min(k, len(points) - 1)
     ranked_by = ranking_metric(metric)
-    if n <= EXACT_ROWS or metric == "precomputed":
+    if n <= exact_rows or metric == "precomputed":
         distances, rows = nearest(None, points, k, ranked_by)
     else:
         n_parts = -(-n // max(PART_ROWS, 4 * k))
@@ -102,7 +103,7 @@ def neighbourhood(
 def _checked_neighbourhood(X: Any, y: Any, n_neighbors: int, metric: str) -> Neighbourhood:
     check_count("n_neighbors", n_neighbors, 1)
     data, _, labels = training_data(BaseEstimator(), X, y, metric)
-    return neighbourhood(embed(data, metric), labels, metric, n_neighbors)
+    return neighbourhood(embed(data, metric), labels, metric, n_neighbors, EXACT_ROWS)
 
 
 def label_uncertainty(

@@ -13,7 +13,7 @@ from hubknn._engine.problem import Subset
 from hubknn._engine.training import Settings, TrainingSet
 from hubknn.copies import polish
 from hubknn.evolution import Evolution
-from hubknn.growth import Evidence, grow_by_evidence
+from hubknn.growth import AMPLE_ROWS, Evidence, grow_by_evidence, split
 from hubknn.hubness import hub_ranks, neighbourhood, rarity_weights
 
 
@@ -39,27 +39,28 @@ def select(points: Floats, labels: Rows, settings: Settings, rng: Generator) -> 
     guidance = ranks if settings.hub_guidance else np.ones(len(labels))
     rows = TrainingSet.of(points, labels, near, weights, guidance, settings)
 
-    # 3. Evolve subsets of the rows. The fittest one holds the references.
-    history = evolve(rows, settings, rng)
+    # 3. Evolve subsets of the rows; the fittest one holds the references. A large training set
+    #    can spare the rows that step 5 tests on, which saves a second search there.
+    auto = settings.tolerance is not None and len(rows) > 1
+    spared = split(rows, settings, rng) if auto and len(rows) >= AMPLE_ROWS else []
+    searched = spared[0].training if spared else rows
+    history = evolve(searched, settings, rng)
     references, evidence = history[-1].members, None
 
-    # 4. Unless the user has set the price of a reference, add those that new rows will need.
-    if settings.tolerance is not None and len(rows) > 1:
-        quick = settings._replace(population_size=1, n_generations=1, verbose=False)
+    if auto:  # the user has not set the price of a reference
+        # 4. Polish the references on jittered copies, which stand in for new rows.
+        references = polish(searched, references, settings, rng)
 
-        def select_in_fold(part: TrainingSet) -> Rows:
-            return polish(part, evolve(part, quick, rng)[-1].members, quick, rng)
+        # 5. Add references until cross-validation finds them accurate enough.
+        folds = spared or split(rows, settings, rng)
+        trials = (
+            [references] if spared else [_quick_trial(f.training, settings, rng) for f in folds]
+        )
+        references, evidence = grow_by_evidence(searched, references, folds, trials, settings, rng)
 
-        references = polish(rows, references, settings, rng)
-        references, evidence = grow_by_evidence(rows, references, select_in_fold, settings, rng)
-
-    references = references[np.argsort(rows.positions[references])]
-    return Selection(
-        references=rows.positions[references],
-        influence=rows.influence(references, settings),
-        history=[best._replace(members=np.sort(rows.positions[best.members])) for best in history],
-        evidence=evidence,
-    )
+    kept = np.sort(searched.positions[references])
+    history = [best._replace(members=np.sort(searched.positions[best.members])) for best in history]
+    return Selection(kept, rows.influence(kept, settings), history, evidence)
 
 
 def evolve(rows: TrainingSet, settings: Settings, rng: Generator) -> list[Subset]:
@@ -73,3 +74,9 @@ def evolve(rows: TrainingSet, settings: Settings, rng: Generator) -> list[Subset
     count = settings.n_generations + 1
     generations = islice(generations, count)
     return list(tqdm(generations, "Generations", count) if settings.verbose else generations)
+
+
+def _quick_trial(rows: TrainingSet, settings: Settings, rng: Generator) -> Rows:
+    """Repeat steps 3 and 4 on the training rows of a fold, with less effort."""
+    quick = settings._replace(population_size=1, n_generations=1, verbose=False)
+    return polish(rows, evolve(rows, quick, rng)[-1].members, quick, rng)

@@ -60,7 +60,7 @@ def test_one_more_reference_is_worth_its_price(error, size):
 
 @pytest.mark.parametrize(
     ("n", "k", "expected"),
-    [(50, 1, 0.33), (1000, 2, 0.33), (1000, 3, 0.11), (16_000, 1, 0.33 / 8**0.5), (10**6, 5, 0.01)],
+    [(50, 1, 0.33), (1000, 2, 0.33), (1000, 3, 0.11), (16_000, 1, 0.33 / 4), (10**6, 5, 0.01)],
 )
 def test_the_automatic_compression_falls_with_the_rows_and_with_k(n, k, expected):
     assert fitness.auto_compression(n, k) == pytest.approx(expected)
@@ -68,7 +68,7 @@ def test_the_automatic_compression_falls_with_the_rows_and_with_k(n, k, expected
 
 def test_a_fit_uses_the_automatic_compression():
     model = HubKNNClassifier(3, random_state=0).fit(*blobs(4000))
-    assert model.compression_ == pytest.approx(0.33 * 4 ** (-3 / 8) / 3)
+    assert model.compression_ == pytest.approx(0.33 / 2 / 3)
 
 
 def test_the_portable_logarithm_is_accurate():

@@ -1,11 +1,13 @@
 """What `compression="auto"` adds to the evolution: jittered copies, and growth by evidence."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import KNeighborsClassifier
 
-from hubknn import HubKNNClassifier, growth
+from hubknn import HubKNNClassifier, growth, selection
 from hubknn._engine.levels import LEVELS_PER_OCTAVE, levels_of
 from hubknn.copies import jitter, polish
 from hubknn.study.datasets import load
@@ -112,10 +114,26 @@ def test_balanced_class_weights_make_the_estimates_balanced_accuracy():
     assert plain[0] > 0.78 and abs(balanced[0] - 0.5) < 0.06
 
 
-@pytest.mark.parametrize(("n", "n_folds"), [(2, 2), (100, 5), (2500, 5), (6000, 2), (10**5, 1)])
+@pytest.mark.parametrize(("n", "n_folds"), [(2, 2), (100, 5), (2500, 5), (6000, 2), (30_000, 1)])
 def test_folds_are_stratified_and_hold_out_about_2500_rows_at_most(n, n_folds):
-    labels = np.arange(n) % 2
-    folds = growth.held_out_folds(labels, np.random.default_rng(0))
-    held_out = np.concatenate(folds)
+    folds = growth.split(
+        *training_set(*blobs(n, classes=2), compression=1), np.random.default_rng(0)
+    )
+    held_out = np.concatenate([fold.held_out.positions for fold in folds])
     assert len(folds) == n_folds and len(set(held_out)) == len(held_out) >= min(n, 2400)
-    assert all(abs(2 * labels[fold].sum() - len(fold)) <= 1 for fold in folds)
+    for training, test in folds:
+        assert sorted([*training.positions, *test.positions]) == list(range(n))
+        assert abs(2 * test.labels.sum() - len(test)) <= 2
+
+
+def test_an_ample_set_tests_its_own_references_and_keeps_every_tiny_class(monkeypatch):
+    for module in ("hubknn.growth", "hubknn.selection"):
+        monkeypatch.setattr(f"{module}.AMPLE_ROWS", 3100)
+    monkeypatch.setattr(growth, "HELD_OUT", 500)
+    X, y = LETTERS[:4000], LABELS[:4000].astype(object)
+    y[:12] = [f"alone {number}" for number in range(12)]
+    with mock.patch.object(selection, "evolve", wraps=selection.evolve) as evolve:
+        model = HubKNNClassifier(random_state=0).fit(X, y)
+    assert evolve.call_count == 1 and set(range(12)) <= set(model.sample_indices_)
+    assert len(model.evidence_["size"]) > 1
+    assert model.score(*TEST) > KNeighborsClassifier(1).fit(X, y).score(*TEST) - 0.045

@@ -75,10 +75,12 @@ class Index:
         """A centre, a unit, and the rows (−2p, |p|²) for each point p in those coordinates."""
         centre = np.median(self.points[:: len(self.points) // 100 + 1], axis=0)
         centred = self.points - centre
-        unit = float(np.median(np.abs(centred).max(axis=1))) or 1.0
+        unit = float(np.median(np.maximum(centred.max(axis=1), -centred.min(axis=1)))) or 1.0
         centred /= unit
-        norms = np.einsum("ij,ij->i", centred, centred)
-        return centre, unit, np.column_stack([-2 * centred, norms]).astype(np.float32)
+        factors = np.empty((len(centred), centred.shape[1] + 1), np.float32)
+        np.multiply(centred, -2, out=factors[:, :-1])
+        factors[:, -1] = np.einsum("ij,ij->i", centred, centred)
+        return centre, unit, factors
 
     def query(self, X: NDArray[Any], k: int) -> tuple[Floats, Rows]:
         """Return the distances to the k nearest rows, and their positions, nearest first."""

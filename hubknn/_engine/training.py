@@ -122,9 +122,9 @@ class TrainingSet:
             self.space.measure_copies(copies, levels)
         return problem.offer(every, levels)
 
-    def influence(self, references: Rows, settings: Settings) -> Floats:
-        """Return how far the weighted soft error would rise without each reference, in rows."""
-        problem = self.problem(settings)
+    def influence(self, positions: Rows, settings: Settings) -> Floats:
+        """Return how far the soft error of all rows of X would rise without each of these."""
+        problem, references = self.problem(settings), ascending(self.positions)[positions]
         nearest = survey(self.space, problem, references, settings.n_jobs)
         return tally(problem, nearest, len(self))[1][references] / (FULL_LOSS * UNIT_WEIGHT)
 
@@ -150,10 +150,10 @@ class TrainingSet:
 
         return margins_after
 
-    def predict(self, references: Rows, queries: Rows, settings: Settings) -> Rows:
-        """Return the labels that the references give to the rows at these positions in X."""
+    def predict(self, references: Rows, queries: "TrainingSet", settings: Settings) -> Rows:
+        """Return the labels that the references give to some other rows."""
         references = references[ascending(self.positions[references])]
         positions, metric = self.positions[references], ranking_metric(settings.metric)
         index = Index(positions if metric == "precomputed" else self.points[positions], metric)
-        voters = index.query(self.points[queries], min(settings.n_neighbors, len(references)))[1]
-        return vote(self.labels[references][voters])
+        k = min(settings.n_neighbors, len(references))
+        return vote(self.labels[references][index.query(self.points[queries.positions], k)[1]])
