@@ -28,8 +28,12 @@ BATCH_PAIRS = 2**24  # candidates × samples in a batch
 UNCUT_ROWS, UNCUT_PAIRS = 2**16, 2**23  # the most samples, and references × samples, in one piece
 TILE_ROWS, TILE_PAIRS = 2**14, 2**25  # the same for a tile, not counting samples around it
 TILE_REFERENCES = 32  # a tile with fewer would be all border
-FEW_TRIED, MAX_TRIED = 2**11, 2**14  # the range of candidates that a tile tries in a generation
-TRIED = 100  # within that range, this times √n rows are tried in all, and at most half
+FEW_TRIED, MAX_TRIED = 2**10, 2**14  # the range of candidates that a tile tries in a generation
+
+
+def share_tried(n: int) -> float:
+    """Return the share of n rows that a generation tries. It falls, to keep the time linear."""
+    return min(0.4, 18_000 / n + 1 / 16)
 
 
 def first_of_each_class(rows: Rows, labels: NDArray[Any], counts: Rows) -> Rows:
@@ -151,7 +155,7 @@ class Tiling:
             samples = covered[number]
             members = np.flatnonzero(tile_of[samples] == number)
             natives = np.flatnonzero((home[samples] == number) & (tile_of[samples] < 0))
-            count = max(int(len(natives) * min(1 / 2, TRIED / np.sqrt(n))), FEW_TRIED)
+            count = max(int(len(natives) * share_tried(n)), FEW_TRIED)
             count = min(count, MAX_TRIED, 64 * len(members))
             candidates = natives[ascending(turn[samples[natives]])[:count]]
             times_tried[samples[candidates]] += 1
