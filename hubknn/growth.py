@@ -1,7 +1,6 @@
 """Growth by evidence: add references until cross-validation finds them accurate enough."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from math import fsum, sqrt
 from typing import NamedTuple
 
@@ -18,8 +17,6 @@ from hubknn.evolution import class_floors
 N_FOLDS = 5
 HELD_OUT = 2500  # so many rows are enough to measure a loss of accuracy on
 AMPLE_ROWS = 8 * HELD_OUT  # a training set of this size hardly misses them
-# The steps of growth, as the percentage of the other rows that has been added.
-STEPS = np.array([0, 1, 2, 3, 5, 7, 9, 11, 14, 17, 21, 25, 30, 35, 40, 50, 60, 70, 80, 90, 100])
 
 
 class Fold(NamedTuple):
@@ -51,51 +48,57 @@ def grow_by_evidence(
     Clearly means by more than one standard error, unless the tolerance is 0. The `trials` are the
     references that were found in each fold.
     """
-    r, n_others = len(references), len(rows) - len(references)
-    sizes = np.unique(np.minimum(r + (STEPS * n_others + 99) // 100, settings.max_references))
-    shares = (sizes - r) / max(n_others, 1)
-    found: list[tuple[float, float, float]] = []
-    for accuracy, full_accuracy, error in cross_validate(folds, trials, shares, settings):
-        doubt = error if settings.tolerance else 0
+    n, sizes = len(rows), [len(references)]
+    while sizes[-1] < min(n, settings.max_references):
+        step = min(sizes[-1] * 3 // 2, n // 7 + 1)
+        sizes.append(min(sizes[-1] + step, n, settings.max_references))
+    shares = (np.array(sizes) - sizes[0]) / max(n - sizes[0], 1)
+
+    found = []
+    for accuracy, full_accuracy, error in cross_validate(folds, trials, shares, settings, rng):
         found.append((accuracy, full_accuracy, error))
-        if round(full_accuracy - accuracy - doubt, 12) <= (settings.tolerance or 0):
+        allowed = settings.tolerance + error if settings.tolerance else 0
+        if round(full_accuracy - accuracy - allowed, 12) <= 0:
             break
-    evidence = Evidence(sizes[: len(found)], *np.transpose(found))
-    if len(found) > 1:
-        references = next(islice(grow(rows, references, shares, settings), len(found) - 1, None))
-        references = rearrange(rows, references, settings, rng)
-    return references, evidence
+    *_, grown = grow(rows, references, shares[: len(found)], settings, rng)
+    return grown, Evidence(np.array(sizes[: len(found)]), *np.transpose(found))
 
 
-def grow(rows: TrainingSet, references: Rows, shares: Floats, settings: Settings) -> Iterator[Rows]:
-    """Yield the references with each share of the other rows added, the worst margins first.
+def grow(
+    rows: TrainingSet, references: Rows, shares: Floats, settings: Settings, rng: Generator
+) -> Iterator[Rows]:
+    """Yield the references with each share of the other rows added, and then rearranged."""
+    r = len(references)
+    for share in shares:
+        size = r + round(share * (len(rows) - r))
+        if size == len(rows):
+            references = np.arange(size)
+        elif size > len(references):
+            references = add_worst_margins(rows, references, size, settings)
+            # Swap references for better ones. The size is paid for, so their price is close to 0.
+            paid = settings._replace(compression=0.002, width=0.1, max_references=size)
+            references = local_search(rows.with_closer_stand_ins(), references, paid, rng)
+        yield references
+
+
+def add_worst_margins(rows: TrainingSet, references: Rows, size: int, settings: Settings) -> Rows:
+    """Add the rows that the references classify worst, a few at a time, up to this size.
 
     A misclassified row whose nearest neighbour has another label may be noise, so it waits as long
     as a row that is right by the same margin.
     """
-    r, n_others = len(references), len(rows) - len(references)
     margins_after, new = rows.margin_tracker(settings), references
-    at_once = max(len(rows) // 200, 8)  # margins are brought up to date after so many rows
-    for share in shares:
-        while missing := r + round(share * n_others) - len(references):
-            margins = margins_after(new)
-            margins = np.where(rows.near.agrees[:, 0], margins, np.abs(margins))
-            margins[references] = np.inf
-            new = ascending(margins)[: min(missing, at_once)]
-            references = np.union1d(references, new)
-        yield references
-
-
-def rearrange(rows: TrainingSet, references: Rows, settings: Settings, rng: Generator) -> Rows:
-    """Swap grown references for better ones. They are paid for, so their price is close to 0."""
-    if len(references) == len(rows):
-        return references
-    same_size = settings._replace(compression=0.002, width=0.1, max_references=len(references))
-    return local_search(rows.with_closer_stand_ins(), references, same_size, rng)
+    while missing := size - len(references):
+        margins = margins_after(new)
+        margins = np.where(rows.near.agrees[:, 0], margins, np.abs(margins))
+        margins[references] = np.inf
+        new = ascending(margins)[: min(missing, max(len(rows) // 100, 8))]
+        references = np.union1d(references, new)
+    return references
 
 
 def cross_validate(
-    folds: list[Fold], trials: list[Rows], shares: Floats, settings: Settings
+    folds: list[Fold], trials: list[Rows], shares: Floats, settings: Settings, rng: Generator
 ) -> Iterator[tuple[float, float, float]]:
     """For each share, yield the accuracy, that of all rows, and the standard error of the gap."""
     labels = np.concatenate([fold.held_out.labels for fold in folds])
@@ -111,7 +114,7 @@ def cross_validate(
 
     full = scores([np.arange(len(fold.training)) for fold in folds])
     starts = zip(folds, trials, strict=True)
-    paths = [grow(fold.training, start, shares, settings) for fold, start in starts]
+    paths = [grow(fold.training, start, shares, settings, rng) for fold, start in starts]
     for references in zip(*paths, strict=True):
         ours = scores(references)
         deviations = full - ours - mean(full - ours)

@@ -78,6 +78,5 @@ def evolve(rows: TrainingSet, settings: Settings, rng: Generator) -> list[Subset
 
 def _quick_trial(rows: TrainingSet, settings: Settings, rng: Generator) -> Rows:
     """Repeat steps 3 and 4 on the training rows of a fold, with less effort."""
-    generations = 1 if len(rows) <= stages.WHOLE_ROWS else 2  # in tiles, one tries too few rows
-    quick = settings._replace(population_size=1, n_generations=generations, verbose=False)
+    quick = settings._replace(population_size=1, n_generations=1, verbose=False)
     return polish(rows, evolve(rows, quick, rng)[-1].members, quick, rng)
