@@ -30,7 +30,7 @@ class HubKNNClassifier(ClassifierMixin, BaseEstimator):
     """A k-nearest neighbour classifier that keeps only the predictive hubs of its training set.
 
     An evolutionary search selects a few training rows, the references. Only they are stored, and
-    only they vote. The other rows then certify the result through Theorem 1.
+    only they vote. The errors on the other rows then bound the true error, through Theorem 1.
 
     Parameters
     ----------
@@ -44,7 +44,7 @@ class HubKNNClassifier(ClassifierMixin, BaseEstimator):
         The accuracy that `compression="auto"` may give up against k-NN on all rows, as estimated
         by cross-validation on the training rows. It is weighted by `class_weight`.
     max_references : int, optional
-        The most references. Each class needs ⌊k/2⌋ + 1, or all its rows; less is refused.
+        The most references. It must allow each class ⌊k/2⌋ + 1 references, or all its rows.
     uncertainty_weight : float, default=0.5
         How much more the search cares about rows with uncertain labels; see `label_uncertainty`.
     metric : {"euclidean", "manhattan", "cosine", "correlation", "precomputed"}, default="euclidean"
@@ -59,8 +59,8 @@ class HubKNNClassifier(ClassifierMixin, BaseEstimator):
     population_size, n_generations : int, default=4
         The effort of the search. Above 6,000 rows the population is a single subset.
     hub_guidance, crossover : bool, default=True
-        For ablations: without the first, rows are proposed regardless of their hubness; without
-        the second, each child is a fresh restart.
+        Switches for ablations. Without hub guidance, rows are proposed regardless of their
+        hubness. Without crossover, each child is a fresh restart.
     n_jobs : int, optional
         Workers for a fit on more than 500 rows, as in joblib. The result does not depend on it.
     random_state : int or RandomState, optional

@@ -13,7 +13,7 @@ from hubknn._engine.stages import local_search
 from hubknn._engine.training import Settings, TrainingSet
 from hubknn.fitness import polish_compression
 
-N_COPIES, COPIES_PER_ROW = 2500, 40  # whichever gives fewer
+N_COPIES, COPIES_PER_ROW = 2500, 60  # whichever gives fewer
 FAR_STEPS = 3  # besides the one step that is taken from a neighbour
 STEP = 0.85  # the longest step, as a share of the difference between two rows
 WIDTH = 0.02  # of the soft error: copies are blurred already, so it can be narrow

@@ -1,4 +1,4 @@
-"""Min-max scaling that the certificate can pay for."""
+"""Min-max scaling under which Theorem 1 still holds, because it sets its own rows aside."""
 
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ def scaling_rows(n: int) -> Rows:
 
 
 class Ranges(NamedTuple):
-    """The least value and the span of each feature."""
+    """The least value and the span of each feature. Stored models of format 0.1 name this class."""
 
     low: Floats
     span: Floats

@@ -97,6 +97,18 @@ def plot_gains(ax: Axes, gains: pd.DataFrame, title: str) -> Axes:
     return ax
 
 
+def plot_evidence(ax: Axes, evidence: pd.DataFrame, tolerance: float) -> Axes:
+    """Draw a model's `evidence_`, and shade the accuracies that are within the tolerance."""
+    full = evidence["full_accuracy"].iloc[0]
+    ax.axhline(full, color="black", linewidth=0.8, label="k-NN on all rows")
+    ax.axhspan(full - tolerance, full, color=GREY, alpha=0.25, lw=0, label="within the tolerance")
+    label = "hubknn, ± the standard error of the difference"
+    ax.errorbar("size", "accuracy", "standard_error", data=evidence, label=label, **series_style(0))
+    ax.set(xlabel="references", ylabel="cross-validated accuracy")
+    ax.legend(loc="lower right")
+    return ax
+
+
 def plot_sweep(ax: Axes, accuracy: pd.DataFrame, label: str) -> Axes:
     """Draw one line of accuracies for each column, against the values in the index."""
     steps = np.arange(len(accuracy))
