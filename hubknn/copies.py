@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from hubknn._engine.arithmetic import ascending
 from hubknn._engine.distances import Rows
-from hubknn._engine.space import FEW_ROWS, Copies
+from hubknn._engine.space import Copies
 from hubknn._engine.stages import local_search
 from hubknn._engine.training import Settings, TrainingSet
 from hubknn.fitness import polish_compression
@@ -40,7 +40,7 @@ def polish(rows: TrainingSet, references: Rows, settings: Settings, rng: Generat
 
     Only real rows can become references, so Theorem 1 still holds.
     """
-    if len(rows) > FEW_ROWS:
+    if not rows.space.is_tabulated:  # the training set is large enough to need no copies
         return references
     compression = polish_compression(len(rows), settings.n_neighbors)
     cheaper = settings._replace(compression=compression, width=WIDTH)

@@ -45,7 +45,7 @@ def test_experiment_on_a_cluster_equals_a_local_run(client, tmp_path):
 
 def test_the_tiles_of_one_large_fit_run_on_a_cluster_and_give_the_local_rows(client):
     X, y = blobs(21_000, classes=30, features=6, spread=1.5)
-    model = HubKNNClassifier(compression=0.02, n_generations=1, n_jobs=-1, random_state=0)
+    model = HubKNNClassifier(compression=0.005, n_generations=1, n_jobs=-1, random_state=0)
     local = model.fit(X, y).sample_indices_
     with joblib.parallel_config(backend="dask"), distributed.get_task_stream(client) as stream:
         remote = model.fit(X, y).sample_indices_

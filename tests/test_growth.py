@@ -136,4 +136,14 @@ def test_an_ample_set_tests_its_own_references_and_keeps_every_tiny_class(monkey
         model = HubKNNClassifier(random_state=0).fit(X, y)
     assert evolve.call_count == 1 and set(range(12)) <= set(model.sample_indices_)
     assert len(model.evidence_["size"]) > 1
-    assert model.score(*TEST) > KNeighborsClassifier(1).fit(X, y).score(*TEST) - 0.045
+    evolved = model.history_[-1]["subset"]
+    before = KNeighborsClassifier(1).fit(X[evolved], y[evolved]).score(*TEST)
+    assert model.score(*TEST) > before + 0.02
+
+
+@pytest.mark.parametrize("n", [3001, 6001])
+def test_one_seed_gives_one_estimate_where_the_folds_are_in_a_smaller_size_class(n):
+    X, y = blobs(n, features=6, spread=2)
+    first, second = (HubKNNClassifier(n_generations=0, random_state=0).fit(X, y) for _ in range(2))
+    np.testing.assert_equal(first.evidence_, second.evidence_)
+    assert first.evidence_["accuracy"][0] > first.evidence_["full_accuracy"][0] - 0.02

@@ -84,8 +84,7 @@ def test_class_weights_move_the_border():
 def small_tiles(monkeypatch):
     """Make 3,000 rows a large training set, with stages and several tiles."""
     monkeypatch.setattr(stages, "WHOLE_ROWS", 400)
-    for module in ("hubknn.copies", "hubknn._engine.training"):
-        monkeypatch.setattr(f"{module}.FEW_ROWS", 400)
+    monkeypatch.setattr("hubknn._engine.training.FEW_ROWS", 400)
     for name, value in {"UNCUT_ROWS": 500, "TILE_ROWS": 800, "TILE_REFERENCES": 4}.items():
         monkeypatch.setattr(tiles, name, value)
 
@@ -146,15 +145,19 @@ def test_each_of_a_few_repeated_points_gets_its_majority_label(n, k, compression
     assert model.predict(points).tolist() == labels.tolist()
 
 
-@pytest.mark.parametrize("n", [300, 3000])
+@pytest.mark.parametrize("n", [1000, 3000])
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
-def test_the_search_judges_ties_between_distinct_rows_as_predict_does(small_tiles, n, metric):
+def test_the_search_judges_ties_between_distinct_rows_as_predict_does(n, metric):
     rng = np.random.default_rng(0)
     X = rng.integers(2, size=(n, 5)).astype(float)
     y = (X[:, :3].sum(axis=1) + (rng.random(n) < 0.2)).astype(int) % 2
-    model = HubKNNClassifier(compression=1, metric=metric, uncertainty_weight=0, random_state=0)
-    model.fit(X, y)
-    assert model.history_[-1]["error"] == pytest.approx(1 - model.score(X, y), abs=0.02)
+    rows, settings = training_set(X, y, compression=1, metric=metric, uncertainty_weight=0)
+    problem = rows.whole_problem(settings)
+    for _ in range(5):
+        members = np.append(rng.integers(n // 4, size=3), n - 1 - rng.integers(n // 4, size=3))
+        kept = np.sort(rows.positions[members])
+        wrong = y[kept[cdist(X, X[kept]).argmin(axis=1)]] != y
+        assert plain_error(problem, members) == pytest.approx(wrong.mean(), abs=0.015)
 
 
 def test_many_features_are_measured_exactly_on_a_grid_unless_it_would_blur_them():

@@ -80,6 +80,10 @@ class Space:
     def has_coordinates(self) -> bool:
         return self.form not in ("precomputed", "squares")
 
+    @property
+    def is_tabulated(self) -> bool:
+        return self.form == "squares"
+
     def take(self, positions: Rows) -> "Space":
         """Return the space of some of the rows. It shares the points."""
         return replace(self, rows=self.rows[positions], stand_ins=self.stand_ins[positions])
@@ -108,6 +112,7 @@ class Space:
 
     def measure_copies(self, copies: Copies, out: Levels) -> None:
         """Write the levels from all rows to the copies, in the columns after those of the rows."""
+        assert self.is_tabulated
         rows, factors = self.rows[copies.rows], copies.factors.astype(np.float32)
         for first in range(0, len(rows), 128):
             part = slice(first, first + 128)
@@ -120,7 +125,7 @@ class Space:
         left_norms = np.einsum("ij,ij->i", left, left) if self.form == "grid" else None
 
         def squares_to(samples: Rows) -> Squares:
-            if self.form == "squares":
+            if self.is_tabulated:
                 return _pick(self.points, references, samples)
             if self.form == "grid":
                 right = self.points[samples]
