@@ -39,11 +39,16 @@ def step_width(compression: float) -> float:
 
 
 @lru_cache(maxsize=8)
+def _soft_errors(width: float) -> NDArray[np.uint16]:
+    return (FULL_LOSS * soft_error(level_ratios(), width)).astype(np.uint16)
+
+
 def soft_errors(width: float, true_ties: float) -> NDArray[np.uint16]:
     """Tabulate the soft error as loss. An exact tie is won or lost outright, as in `predict`."""
-    errors = soft_error(level_ratios(), width)
-    errors[TIES] = (1 - true_ties) * errors[TIES] + true_ties * np.array([0, 1])
-    return (FULL_LOSS * errors).astype(np.uint16)
+    table = _soft_errors(width).copy()
+    ties = (1 - true_ties) * soft_error(np.ones(2), width) + true_ties * np.array([0, 1])
+    table[TIES] = FULL_LOSS * ties
+    return table
 
 
 def auto_compression(n: int, n_neighbors: int) -> float:

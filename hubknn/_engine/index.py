@@ -15,6 +15,7 @@ from hubknn._engine.compiled import kernel
 from hubknn._engine.distances import Floats, Rows, embed, from_sums, sums_between
 
 BLOCK = 2**19  # numbers handled at once
+FEW_TERMS = 2**20  # so many differences are summed faster than a matrix product is prepared
 
 
 @kernel
@@ -108,7 +109,8 @@ class Index:
 
     def _shortlist_by_scan(self, queries: Floats, k: int) -> tuple[Rows, Rows]:
         """Return the pairs (query, row) that rounding alone may keep out of the k nearest."""
-        if self.metric == "manhattan":
+        little_work = len(queries) >= 16 and len(self.points) * queries.size < FEW_TERMS
+        if self.metric == "manhattan" or little_work:
             scores = sums_between(self.points, queries, self.metric)
             return _not_above(scores, _upper_bound(scores, k))
         centre, unit, factors = self.factors
