@@ -18,6 +18,7 @@ from hubknn._engine.training import Settings
 from hubknn.bound import compression_bound
 from hubknn.evolution import class_floors
 from hubknn.fitness import auto_compression, step_width
+from hubknn.growth import Estimate
 from hubknn.hubness import UNCERTAINTY_WEIGHT
 from hubknn.neighbours import count_votes, vote
 from hubknn.scaling import Ranges, scaling_rows
@@ -155,7 +156,8 @@ class HubKNNClassifier(ClassifierMixin, BaseEstimator):
 
         kept = self.sample_indices_ = found.references
         self.influence_, self.compression_ = found.influence, settings.compression
-        self.evidence_ = found.evidence._asdict() if found.evidence else None
+        columns = map(np.array, zip(*found.evidence, strict=True))
+        self.evidence_ = dict(zip(Estimate._fields, columns, strict=False)) or None
         self.history_ = [
             {
                 "generation": number,
@@ -168,7 +170,7 @@ class HubKNNClassifier(ClassifierMixin, BaseEstimator):
         ]
         # Predictions use these alone, so that `set_params` cannot change a certified classifier.
         self._labels, self._n_neighbors = labels[kept], settings.n_neighbors
-        index = Index(kept if self.metric == "precomputed" else data[kept], self.metric)
+        index = Index.among(data, kept, self.metric)
         self._apply_theorem_1(index, data, labels, spent)
         self._index = index
         return self

@@ -55,13 +55,13 @@ class Evolution:
         """Return a sparse set of hubs.
 
         For k ≥ 3 a lone reference wins no vote, so single moves cannot open up a region. The seed
-        is then a good set for k = 1, in which each reference brings its nearest classmates.
+        is then a good set for k = 1, in which each reference brings its k − 1 nearest classmates.
         """
         members = self.draw()[: int(len(self.guidance) * self.rng.uniform(*SEED_SHARES))]
         if self.problem.h == 1:
             return members
         members = replace(self, problem=self.problem.single_vote()).develop([members])[0].members
-        return np.append(members, self.problem.nearest_classmates(members, self.problem.h - 1))
+        return self.problem.with_classmates(members)
 
     def child(self, parents: list[Subset]) -> Rows:
         """Pool the references of two random parents, then replace some weak ones by hubs."""

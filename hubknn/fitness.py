@@ -58,15 +58,15 @@ def auto_compression(n: int, n_neighbors: int) -> float:
 
 def polish_compression(n: int, n_neighbors: int) -> float:
     """Return the γ of the search on jittered copies, in which noise is harder to fit."""
-    return max(0.04, 8 / n) / (2 * deciding_rank(n_neighbors) - 1)
+    return max(0.035, 10 / n) / (2 * deciding_rank(n_neighbors) - 1)
 
 
 @kernel
 def size_terms(n: int, compression: float) -> NDArray[np.float64]:
-    """Return γ · ln(n · C(n, r) / 0.05) / n for r = 0 … n + 1, kept rising past r = 0.4 n."""
+    """Return γ · ln(n · C(n, r) / 0.05) / n for r = 0 … n + 1, with a constant slope past n / 4."""
     terms = np.full(n + 2, compression * log(n / 0.05) / n)
     for r in range(1, n + 2):
-        terms[r] = terms[r - 1] + compression * log(max((n - r + 1) / r, 1.5)) / n
+        terms[r] = terms[r - 1] + compression * log(max((n - r + 1) / r, 3.0)) / n
     return terms
 
 

@@ -1,20 +1,21 @@
 """Growth by evidence: add references until cross-validation finds them accurate enough."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable
 from math import fsum, sqrt
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 from hubknn._engine.arithmetic import ascending, mean_one
 from hubknn._engine.distances import Floats, Rows
 from hubknn._engine.stages import local_search
-from hubknn._engine.tiles import first_of_each_class
 from hubknn._engine.training import Settings, TrainingSet
-from hubknn.evolution import class_floors
+from hubknn.copies import search_on_copies
 
 N_FOLDS = 5
+DOUBT = 0.5  # growth begins once the gap passes the tolerance by so many standard errors
 HELD_OUT = 2500  # so many rows are enough to measure a loss of accuracy on
 AMPLE_ROWS = 8 * HELD_OUT  # a training set of this size hardly misses them
 
@@ -26,13 +27,17 @@ class Fold(NamedTuple):
     held_out: TrainingSet
 
 
-class Evidence(NamedTuple):
-    """What cross-validation found, for each size that it tried."""
+class Estimate(NamedTuple):
+    """What cross-validation found for one size of the model."""
 
-    size: Rows
-    accuracy: Floats
-    full_accuracy: Floats  # of k-NN on all rows, which is the same at every size
-    standard_error: Floats  # of the difference between the two
+    size: int
+    accuracy: float
+    full_accuracy: float  # of k-NN on all rows, which is the same at every size
+    standard_error: float  # of the difference between the two
+
+    @property
+    def gap(self) -> float:
+        return round(self.full_accuracy - self.accuracy, 12)
 
 
 def grow_by_evidence(
@@ -42,43 +47,42 @@ def grow_by_evidence(
     trials: list[Rows],
     settings: Settings,
     rng: Generator,
-) -> tuple[Rows, Evidence]:
-    """Grow the references to the first size that is not clearly less accurate than allowed.
+) -> tuple[Rows, list[Estimate]]:
+    """Grow the references to the size at which the folds come within the tolerance.
 
-    Clearly means by more than one standard error, unless the tolerance is 0. The `trials` are the
-    references that were found in each fold.
+    The `trials` are the references that were found in each fold.
     """
-    n, sizes = len(rows), [len(references)]
-    while sizes[-1] < min(n, settings.max_references):
-        step = min(sizes[-1] * 3 // 2, n // 7 + 1)
-        sizes.append(min(sizes[-1] + step, n, settings.max_references))
-    shares = (np.array(sizes) - sizes[0]) / max(n - sizes[0], 1)
-
-    found = []
-    for accuracy, full_accuracy, error in cross_validate(folds, trials, shares, settings, rng):
-        found.append((accuracy, full_accuracy, error))
-        allowed = settings.tolerance + error if settings.tolerance else 0
-        if round(full_accuracy - accuracy - allowed, 12) <= 0:
-            break
-    *_, grown = grow(rows, references, shares[: len(found)], settings, rng)
-    return grown, Evidence(np.array(sizes[: len(found)]), *np.transpose(found))
+    assert settings.tolerance is not None
+    n, tolerance, compare = len(rows), settings.tolerance, comparison(folds, settings)
+    size, largest = len(references), min(n, settings.max_references)
+    found = [compare(size, trials)]
+    allowed = tolerance + DOUBT * found[0].standard_error if tolerance else 0
+    while found[-1].gap > allowed and size < largest:
+        size, allowed = min(size + min(size * 3 // 2, n // 7 + 1), largest), tolerance
+        trials = [
+            grow(part, trial, round(size * len(part) / n), settings.quick(), rng)
+            for (part, _), trial in zip(folds, trials, strict=True)
+        ]
+        found.append(compare(size, trials))
+    if len(found) > 1 and found[-1].gap < tolerance:  # a part of the last step is enough
+        before, after = found[-2:]
+        size -= int((size - before.size) * (tolerance - after.gap) / (before.gap - after.gap))
+    return grow(rows, references, size, settings, rng), found
 
 
 def grow(
-    rows: TrainingSet, references: Rows, shares: Floats, settings: Settings, rng: Generator
-) -> Iterator[Rows]:
-    """Yield the references with each share of the other rows added, and then rearranged."""
-    r = len(references)
-    for share in shares:
-        size = r + round(share * (len(rows) - r))
-        if size == len(rows):
-            references = np.arange(size)
-        elif size > len(references):
-            references = add_worst_margins(rows, references, size, settings)
-            # Swap references for better ones. The size is paid for, so their price is close to 0.
-            paid = settings._replace(compression=0.002, width=0.1, max_references=size)
-            references = local_search(rows.with_closer_stand_ins(), references, paid, rng)
-        yield references
+    rows: TrainingSet, references: Rows, size: int, settings: Settings, rng: Generator
+) -> Rows:
+    """Add references up to this size, and then swap them for better ones."""
+    if size <= len(references):
+        return references
+    if size == len(rows):
+        return np.arange(size)
+    references = add_worst_margins(rows, references, size, settings)
+    # The size is paid for, so the price of a reference is close to 0.
+    paid = settings._replace(compression=0.002, width=0.1, max_references=size)
+    search = search_on_copies if rows.space.is_tabulated else local_search
+    return search(rows.with_closer_stand_ins(), references, paid, rng)
 
 
 def add_worst_margins(rows: TrainingSet, references: Rows, size: int, settings: Settings) -> Rows:
@@ -97,14 +101,12 @@ def add_worst_margins(rows: TrainingSet, references: Rows, size: int, settings: 
     return references
 
 
-def cross_validate(
-    folds: list[Fold], trials: list[Rows], shares: Floats, settings: Settings, rng: Generator
-) -> Iterator[tuple[float, float, float]]:
-    """For each share, yield the accuracy, that of all rows, and the standard error of the gap."""
+def comparison(folds: list[Fold], settings: Settings) -> Callable[[int, list[Rows]], Estimate]:
+    """Return a function that tests the references of each fold against all rows of the fold."""
     labels = np.concatenate([fold.held_out.labels for fold in folds])
     weights = mean_one(settings.class_weights[labels])
 
-    def scores(voters: Sequence[Rows]) -> Floats:
+    def scores(voters: list[Rows]) -> Floats:
         pairs = zip(folds, voters, strict=True)
         votes = [fold.training.predict(kept, fold.held_out, settings) for fold, kept in pairs]
         return (np.concatenate(votes) == labels).astype(np.float64)
@@ -113,20 +115,27 @@ def cross_validate(
         return fsum(weights * values) / len(weights)
 
     full = scores([np.arange(len(fold.training)) for fold in folds])
-    starts = zip(folds, trials, strict=True)
-    paths = [grow(fold.training, start, shares, settings, rng) for fold, start in starts]
-    for references in zip(*paths, strict=True):
+
+    def compare(size: int, references: list[Rows]) -> Estimate:
         ours = scores(references)
         deviations = full - ours - mean(full - ours)
-        yield mean(ours), mean(full), sqrt(mean(weights * deviations * deviations) / len(weights))
+        variance = mean(weights * deviations * deviations) / len(weights)
+        return Estimate(size, mean(ours), mean(full), sqrt(variance))
+
+    return compare
 
 
-def split(rows: TrainingSet, settings: Settings, rng: Generator) -> list[Fold]:
+def split(rows: TrainingSet, rng: Generator, never_held_out: ArrayLike = ()) -> list[Fold]:
     """Deal the rows into stratified folds, and return as many as hold out about `HELD_OUT` rows."""
     n, dealt = len(rows), np.lexsort((rng.random(len(rows)), rows.labels))
     n_folds = max(min(N_FOLDS, n), n // HELD_OUT)
-    tests = [dealt[fold::n_folds] for fold in range(min(round(HELD_OUT * n_folds / n), n_folds))]
-    if n >= AMPLE_ROWS:  # the references come from this fold, so it must meet the class floors
-        floors = class_floors(np.bincount(rows.labels), settings.n_neighbors)
-        tests = [np.setdiff1d(tests[0], first_of_each_class(dealt, rows.labels, floors))]
+    n_used = min(round(HELD_OUT * n_folds / n), n_folds)
+    tests = [np.setdiff1d(dealt[fold::n_folds], never_held_out) for fold in range(n_used)]
     return [Fold(rows.take(np.delete(np.arange(n), test)), rows.take(test)) for test in tests]
+
+
+def spare(rows: TrainingSet, settings: Settings, rng: Generator) -> list[Fold]:
+    """Return one fold that the model itself can be chosen from, or none if the rows are too few."""
+    if len(rows) < AMPLE_ROWS:
+        return []
+    return split(rows, rng, rows.first_to_meet_floors(ascending(rng.random(len(rows))), settings))

@@ -19,8 +19,7 @@ def nearest(
 
     With `queries=None` the points are the queries, and none is its own neighbour.
     """
-    own = np.arange(len(points))
-    index = Index(own if metric == "precomputed" else points, metric)
+    own, index = np.arange(len(points)), Index.among(points, slice(None), metric)
     if queries is not None:
         return index.query(queries, k)
     distances, rows = index.query(points, k + 1)

@@ -13,7 +13,7 @@ from hubknn._engine.problem import Subset
 from hubknn._engine.training import Settings, TrainingSet
 from hubknn.copies import polish
 from hubknn.evolution import Evolution
-from hubknn.growth import AMPLE_ROWS, Evidence, grow_by_evidence, split
+from hubknn.growth import Estimate, grow_by_evidence, spare, split
 from hubknn.hubness import hub_ranks, neighbourhood, rarity_weights
 
 
@@ -23,7 +23,7 @@ class Selection(NamedTuple):
     references: Rows
     influence: Floats  # of each reference
     history: list[Subset]  # the fittest subset of each generation
-    evidence: Evidence | None
+    evidence: list[Estimate]  # empty if the user has set the price of a reference
 
 
 def select(points: Floats, labels: Rows, settings: Settings, rng: Generator) -> Selection:
@@ -42,20 +42,18 @@ def select(points: Floats, labels: Rows, settings: Settings, rng: Generator) -> 
     # 3. Evolve subsets of the rows; the fittest one holds the references. A large training set
     #    can spare the rows that step 5 tests on, which saves a second search there.
     auto = settings.tolerance is not None and len(rows) > 1
-    spared = split(rows, settings, rng) if auto and len(rows) >= AMPLE_ROWS else []
+    spared = spare(rows, settings, rng) if auto else []
     searched = spared[0].training if spared else rows
     history = evolve(searched, settings, rng)
-    references, evidence = history[-1].members, None
+    references, evidence = history[-1].members, list[Estimate]()
 
     if auto:  # the user has not set the price of a reference
         # 4. Polish the references on jittered copies, which stand in for new rows.
         references = polish(searched, references, settings, rng)
 
         # 5. Add references until cross-validation finds them accurate enough.
-        folds = spared or split(rows, settings, rng)
-        trials = (
-            [references] if spared else [_quick_trial(f.training, settings, rng) for f in folds]
-        )
+        folds, size = spared or split(rows, rng), len(references)
+        trials = [references] if spared else [trial(f.training, size, settings, rng) for f in folds]
         references, evidence = grow_by_evidence(searched, references, folds, trials, settings, rng)
 
     kept = np.sort(searched.positions[references])
@@ -76,7 +74,10 @@ def evolve(rows: TrainingSet, settings: Settings, rng: Generator) -> list[Subset
     return list(tqdm(generations, "Generations", count) if settings.verbose else generations)
 
 
-def _quick_trial(rows: TrainingSet, settings: Settings, rng: Generator) -> Rows:
-    """Repeat steps 3 and 4 on the training rows of a fold, with less effort."""
-    quick = settings._replace(population_size=1, n_generations=1, verbose=False)
+def trial(rows: TrainingSet, size: int, settings: Settings, rng: Generator) -> Rows:
+    """Repeat steps 3 and 4 on the training rows of a fold, with less effort.
+
+    The trial may keep no more than the `size` of the model, or it could vouch for too small a one.
+    """
+    quick = settings.quick()._replace(max_references=size)
     return polish(rows, evolve(rows, quick, rng)[-1].members, quick, rng)

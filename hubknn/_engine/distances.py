@@ -73,6 +73,12 @@ def embed(X: NDArray[Any], metric: str) -> Floats:
     return points / np.sqrt(np.cumsum(points * points, axis=1)[:, -1:])
 
 
+def rough_centre(points: Floats) -> Floats:
+    """Return the median of a few of the points, which an outlier cannot drag away."""
+    sample = np.sort(points[:: len(points) // 32 + 1], axis=0)
+    return sample[len(sample) // 2]
+
+
 def cut(
     points: Floats, metric: str, rows: Rows, n_parts: int, rng: np.random.Generator
 ) -> list[Rows]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from hubknn._engine.compiled import kernel
-from hubknn._engine.distances import Floats, Rows, embed, from_sums, sums_between
+from hubknn._engine.distances import Floats, Rows, embed, from_sums, rough_centre, sums_between
 
 BLOCK = 2**19  # numbers handled at once
 FEW_TERMS = 2**20  # so many differences are summed faster than a matrix product is prepared
@@ -52,6 +52,11 @@ class Index:
     def __init__(self, data: NDArray[Any], metric: str) -> None:
         self.data, self.metric = data, metric
 
+    @classmethod
+    def among(cls, X: NDArray[Any], rows: Rows | slice, metric: str) -> "Index":
+        """Return the index of some rows of a training set."""
+        return cls(np.arange(len(X))[rows] if metric == "precomputed" else X[rows], metric)
+
     @cached_property
     def points(self) -> Floats:
         return embed(self.data, self.metric)
@@ -74,7 +79,7 @@ class Index:
     @cached_property
     def factors(self) -> tuple[Floats, float, Floats]:
         """A centre, a unit, and the rows (−2p, |p|²) for each point p in those coordinates."""
-        centre = np.median(self.points[:: len(self.points) // 100 + 1], axis=0)
+        centre = rough_centre(self.points)
         centred = self.points - centre
         unit = float(np.median(np.maximum(centred.max(axis=1), -centred.min(axis=1)))) or 1.0
         centred /= unit

@@ -14,7 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, validate_data
 
 from hubknn._engine.distances import ANGULAR, METRICS, Floats, Rows
-from hubknn._engine.space import FEW_ROWS, WHOLE_ROWS
+from hubknn._engine.space import COPY_PAIRS, FEW_ROWS, WHOLE_ROWS
 
 LARGEST = 1e140  # sums of squares of larger differences overflow; below 1 / this, they vanish
 # How scikit-learn's validation is to prepare an array for `check_values`.
@@ -173,8 +173,10 @@ def check_values(X: Any, metric: str, names: Any = None) -> None:
 def memory_needed(n: int, width: int, metric: str) -> int:
     """Estimate the bytes that a fit needs beyond its input."""
     per_cell = 8 if metric == "precomputed" else 40 if metric in ANGULAR else 32
-    per_pair = 12 if n <= FEW_ROWS else 4  # the distances that the search holds at once
-    return n * (per_cell * width + 900) + per_pair * min(n, WHOLE_ROWS) ** 2 + 20_000_000
+    distances = 4 * min(n, WHOLE_ROWS) ** 2  # those that the search holds at once
+    if n <= FEW_ROWS:  # there are also tables for the folds, and the distances to copies
+        distances = 20 * n**2 + min(200 * n**2, 2 * COPY_PAIRS)
+    return n * (per_cell * width + 900) + distances + 16_000_000
 
 
 def check_spread(points: NDArray[np.floating[Any]]) -> None:

@@ -7,6 +7,7 @@ decide its soft error, and one more entry on each side tells what happens when a
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from hubknn._engine.compiled import lean_kernel
@@ -15,6 +16,7 @@ from hubknn._engine.levels import EVEN, SELF, Keys, Levels
 from hubknn._engine.problem import Problem
 
 OWN, OTHER = 0, 1
+GATHER = np.uint64(0x0102040810204080)  # a product with it has a bit of each byte in its top byte
 Samples = NDArray[np.uint32]
 
 
@@ -37,7 +39,7 @@ def list_nearest(problem: Problem, members: Rows) -> tuple[Nearest, Reach]:
     """Return the lists of a subset of the candidates."""
     n, background = len(problem.labels), problem.background
     nearest = Nearest(background.copy(), np.full(background.shape, len(problem.levels), np.int32))
-    flags, samples = np.zeros(n + -n % 8, np.uint8), np.empty(n + 8, np.uint32)
+    flags, samples = np.zeros(n + -n % 64, np.uint8), np.empty(n, np.uint32)
     reach = Reach((background[:, :, -1].T >> 16).astype(np.int16, order="C"), flags, samples)
     _fill(problem, nearest, reach, members)
     return nearest, reach
@@ -70,12 +72,15 @@ def find_reached(reach: Reach, row: Levels, labels: NDArray[np.int32], label: in
         flags[i] = row[i] <= (a if labels[i] == label else b)
     count = np.uint64(0)
     words = flags.view(np.uint64)
-    for word in range(len(words)):
-        eight = words[word]
-        if eight:
-            for byte in range(8):
-                reached[count] = 8 * word + byte
-                count += eight >> np.uint64(8 * byte) & np.uint64(1)
+    for block in range(np.uint64(len(words) // 8)):
+        bits = np.uint64(0)  # one for each of 64 samples
+        for word in range(np.uint64(8)):
+            eight = words[np.uint64(8 * block + word)] * GATHER >> np.uint64(56)
+            bits |= eight << np.uint64(8 * word)
+        while bits:
+            lowest: np.uint64 = trailing_zeros(bits)  # type: ignore[call-arg]
+            reached[count] = np.uint64(64 * block) + lowest
+            count, bits = count + np.uint64(1), bits & (bits - np.uint64(1))
     return np.int64(count)
 
 

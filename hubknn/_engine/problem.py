@@ -57,18 +57,20 @@ class Problem(NamedTuple):
         )
 
     def single_vote(self) -> "Problem":
-        """Return the problem for k = 1, with room left to give each reference h − 1 classmates."""
+        """Return the problem for k = 1, in which a reference costs as much as a whole vote."""
+        voters = 2 * self.h - 1
         return self._replace(
             background=self.background[:, :, :2].copy(),
+            fitness=self.fitness._replace(size_terms=voters * self.fitness.size_terms),
             h=1,
             floors=np.minimum(self.floors, 1),
             cap=max(self.cap // self.h, int(np.count_nonzero(self.floors))),
         )
 
-    def nearest_classmates(self, members: Rows, count: int) -> Rows:
-        """Return up to so many candidates for each member: the nearest others of its class."""
+    def with_classmates(self, members: Rows) -> Rows:
+        """Return the members, each with enough of its nearest classmates to fill a vote."""
         classmates = self.classes[members, None] == self.classes
         classmates[np.arange(len(members)), members] = False
         levels = np.where(classmates, self.levels[members][:, self.candidates], FAR)
-        mates = np.argsort(levels, axis=1, kind="stable")[:, :count]
-        return mates[np.take_along_axis(levels, mates, axis=1) < FAR]
+        mates = np.argsort(levels, axis=1, kind="stable")[:, : 2 * self.h - 2]
+        return np.union1d(members, mates[np.take_along_axis(levels, mates, axis=1) < FAR])

@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hubknn._engine.compiled import kernel, threads
-from hubknn._engine.distances import Floats, Rows, sums_between
+from hubknn._engine.distances import Floats, Rows, rough_centre, sums_between
 from hubknn._engine.levels import SELF, Levels, levels_of, to_levels
 
 Squares = NDArray[np.float32]  # squared distances
 
 WHOLE_ROWS = 6000  # up to here, the levels between all rows are held at once
 FEW_ROWS = 3000  # up to here, so are the squared distances, from which copies are measured
+COPY_PAIRS = 2**25  # the most levels between rows and copies that are held at once
 LEAST_UNIT = 1e-160  # in smaller units, the largest values allowed would overflow
 LARGEST_SQUARE = 1e30  # leaves room to add a few in single precision
 COLUMNS = 512  # samples measured at once
@@ -85,8 +86,12 @@ class Space:
         return self.form == "squares"
 
     def take(self, positions: Rows) -> "Space":
-        """Return the space of some of the rows. It shares the points."""
-        return replace(self, rows=self.rows[positions], stand_ins=self.stand_ins[positions])
+        """Return the space of some of the rows. It shares the points, except in a table."""
+        part = replace(self, rows=self.rows[positions], stand_ins=self.stand_ins[positions])
+        if not self.is_tabulated:
+            return part
+        table = _pick(self.points, positions, positions)
+        return replace(part, points=table, rows=np.arange(len(part)))
 
     def detached(self) -> "Space":
         """Return the space with its own coordinates alone, which is small enough to send."""
@@ -113,10 +118,10 @@ class Space:
     def measure_copies(self, copies: Copies, out: Levels) -> None:
         """Write the levels from all rows to the copies, in the columns after those of the rows."""
         assert self.is_tabulated
-        rows, factors = self.rows[copies.rows], copies.factors.astype(np.float32)
+        rows, factors = copies.rows, copies.factors.astype(np.float32)
         for first in range(0, len(rows), 128):
             part = slice(first, first + 128)
-            squares = _mix(self.points, rows[part], factors[part], self.rows)
+            squares = _mix(self.points, rows[part], factors[part])
             to_levels(squares, out, len(self) + first)
 
     def _squares_from(self, references: Rows) -> Callable[[Rows], Squares]:
@@ -125,8 +130,8 @@ class Space:
         left_norms = np.einsum("ij,ij->i", left, left) if self.form == "grid" else None
 
         def squares_to(samples: Rows) -> Squares:
-            if self.is_tabulated:
-                return _pick(self.points, references, samples)
+            if self.is_tabulated:  # its rows are in order, so the samples are one run of columns
+                return self.points[references, samples[0] : samples[-1] + 1]
             if self.form == "grid":
                 right = self.points[samples]
                 return _from_products(
@@ -147,7 +152,7 @@ def _fastest_form(
     points: Floats, metric: str, gaps: Floats, unit: float
 ) -> tuple[Floats, str, float]:
     """Return the centred points in the fastest form that resolves every row's gap, and its unit."""
-    points = points - np.median(points[:: len(points) // 100 + 1], axis=0)
+    points = points - rough_centre(points)
     n_features, extent = points.shape[1], np.maximum(points.max(axis=1), -points.min(axis=1))
     if np.any(extent > 2**14 * np.minimum(gaps, 2**30 * unit)):  # single precision would blur it
         return np.divide(points, unit, out=points), metric, unit
@@ -181,7 +186,7 @@ def _from_products(products: Squares, left_norms: Squares, right_norms: Squares)
 
 
 @kernel
-def _mix(table: Squares, rows: Rows, factors: Squares, references: Rows) -> Squares:
+def _mix(table: Squares, rows: Rows, factors: Squares) -> Squares:
     """Return the squared distance from each reference to each weighted sum of rows.
 
     The point Σ cⱼ·xⱼ with Σ cⱼ = 1 is at Σ cⱼ·d²(j, m) − ½·Σ cⱼ·cₗ·d²(j, l) from row m. This needs
@@ -203,8 +208,8 @@ def _mix(table: Squares, rows: Rows, factors: Squares, references: Rows) -> Squa
             first, second = table[rows[copy, j]], table[rows[copy, j + 1]]
             for m in range(len(table)):
                 line[m] = line[m] + u * first[m] + v * second[m]
-    picked = np.empty((len(references), count), np.float32)
-    for m in range(len(references)):
+    turned = np.empty((len(table), count), np.float32)
+    for m in range(len(table)):
         for copy in range(count):
-            picked[m, copy] = abs(mixed[copy, np.uint64(references[m])])
-    return picked
+            turned[m, copy] = abs(mixed[copy, m])
+    return turned

@@ -9,9 +9,9 @@ from hubknn._engine.arithmetic import ascending
 from hubknn._engine.distances import Rows
 from hubknn._engine.problem import Subset
 from hubknn._engine.space import WHOLE_ROWS, Copies
-from hubknn._engine.tiles import Tiling, first_of_each_class
+from hubknn._engine.tiles import Tiling
 from hubknn._engine.training import Settings, TrainingSet
-from hubknn.evolution import Evolution, class_floors
+from hubknn.evolution import Evolution
 
 GROWTH = 3  # each stage has so many times the rows of the one before
 
@@ -23,8 +23,7 @@ def search(rows: TrainingSet, settings: Settings, rng: np.random.Generator) -> I
     while sizes[0] > WHOLE_ROWS:
         sizes.insert(0, sizes[0] // GROWTH)
     shuffled = ascending(rng.random(n))
-    floors = class_floors(np.bincount(rows.labels), settings.n_neighbors)
-    forced, found = first_of_each_class(shuffled, rows.labels, floors), None
+    forced, found = rows.first_to_meet_floors(shuffled, settings), None
     for size in sizes:
         sample = np.union1d(forced, shuffled[:size])
         stage = rows.take(sample) if size < n else rows

@@ -14,7 +14,7 @@ from hubknn._engine.levels import FAR_KEY, LEVELS_PER_OCTAVE, PLACES, SELF
 from hubknn._engine.nearest import tally
 from hubknn._engine.problem import Problem
 from hubknn._engine.space import FEW_ROWS, Copies, Space
-from hubknn._engine.tiles import survey
+from hubknn._engine.tiles import first_of_each_class, survey
 from hubknn.evolution import class_floors
 from hubknn.fitness import FULL_LOSS, Fitness, deciding_rank, size_terms, soft_errors
 from hubknn.hubness import Neighbourhood
@@ -42,6 +42,13 @@ class Settings(NamedTuple):
     crossover: bool
     n_jobs: int | None
     verbose: bool
+    share_of_copies: float = 1
+
+    def quick(self) -> "Settings":
+        """Return the settings of the searches in the folds, which take less effort."""
+        return self._replace(
+            population_size=1, n_generations=0, share_of_copies=0.25, verbose=False
+        )
 
 
 @dataclass(frozen=True)
@@ -89,6 +96,14 @@ class TrainingSet:
             guidance=self.guidance[rows],
         )
 
+    def floors(self, settings: Settings) -> Rows:
+        """Return the fewest references of each class."""
+        return class_floors(np.bincount(self.labels), settings.n_neighbors)
+
+    def first_to_meet_floors(self, order: Rows, settings: Settings) -> Rows:
+        """Return the first rows in this order that let every class win a vote."""
+        return first_of_each_class(order, self.labels, self.floors(settings))
+
     def n_threads(self, settings: Settings) -> int:
         return effective_n_jobs(settings.n_jobs) if len(self) > THREAD_ROWS else 1
 
@@ -109,7 +124,7 @@ class TrainingSet:
                 worst_loss=float(weights.sum()) * FULL_LOSS,
             ),
             h=h,
-            floors=class_floors(np.bincount(self.labels), settings.n_neighbors),
+            floors=self.floors(settings),
             cap=settings.max_references,
         )
 
@@ -153,7 +168,7 @@ class TrainingSet:
     def predict(self, references: Rows, queries: "TrainingSet", settings: Settings) -> Rows:
         """Return the labels that the references give to some other rows."""
         references = references[ascending(self.positions[references])]
-        positions, metric = self.positions[references], ranking_metric(settings.metric)
-        index = Index(positions if metric == "precomputed" else self.points[positions], metric)
+        metric = ranking_metric(settings.metric)
+        index = Index.among(self.points, self.positions[references], metric)
         k = min(settings.n_neighbors, len(references))
         return vote(self.labels[references][index.query(self.points[queries.positions], k)[1]])
