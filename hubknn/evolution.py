@@ -66,8 +66,8 @@ class Evolution:
     def child(self, parents: list[Subset]) -> Rows:
         """Pool the references of two random parents, then replace some weak ones by hubs."""
         first, second = (parents[i] for i in ascending(self.rng.random(len(parents)))[[0, -1]])
-        members = np.append(first.members, second.members)
-        influence = np.maximum(np.append(first.influence, second.influence), 1)
+        members = np.concatenate([first.members, second.members])
+        influence = np.maximum(np.concatenate([first.influence, second.influence]), 1)
         n_replaced = int(MUTATION_RATE * len(members) + self.rng.random())
         weakest_first = ascending(influence * self.rng.random(len(members)))
         return np.append(members[weakest_first[n_replaced:]], self.draw()[: n_replaced + 1])

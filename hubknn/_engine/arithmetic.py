@@ -38,4 +38,4 @@ def mean_one(values: Floats) -> Floats:
 
 def ascending(keys: NDArray[Any]) -> Rows:
     """Return the positions that sort the keys. Equal keys keep their order."""
-    return np.argsort(keys, kind="stable")
+    return keys.argsort(kind="stable")

@@ -20,15 +20,24 @@ FEW_TERMS = 2**20  # so many differences are summed faster than a matrix product
 
 @kernel
 def sums_of_pairs(queries: Floats, points: Floats, query: Rows, row: Rows, squared: bool) -> Floats:
-    """Return the entries [query, row] of `sums_between(queries, points)`."""
-    sums = np.empty(len(query))
-    for pair in range(len(query)):
-        a, b, total = query[pair], row[pair], 0.0
+    """Return the entries [query, row] of `sums_between(queries, points)`.
+
+    Each addition must wait for the one before it, so four pairs are summed side by side.
+    """
+
+    def term(a: int, b: int, f: int) -> float:
+        difference = queries[a, f] - points[b, f]
+        return difference * difference if squared else abs(difference)
+
+    sums, last = np.empty(len(query) + 3), len(query) - 1
+    for i in range(0, len(query), 4):
+        j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+        w = x = y = z = 0.0
         for f in range(points.shape[1]):
-            difference = queries[a, f] - points[b, f]
-            total += difference * difference if squared else abs(difference)
-        sums[pair] = total
-    return sums
+            w, x = w + term(query[i], row[i], f), x + term(query[j], row[j], f)
+            y, z = y + term(query[k], row[k], f), z + term(query[m], row[m], f)
+        sums[i], sums[i + 1], sums[i + 2], sums[i + 3] = w, x, y, z
+    return sums[: len(query)]
 
 
 @kernel

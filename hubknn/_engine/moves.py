@@ -49,7 +49,7 @@ def begin(problem: Problem, start: Rows) -> tuple[Search, int]:
     nearest, reach = list_nearest(problem, start)
     loss, influence = tally(problem, nearest, n_candidates)
     search = Search(
-        members=np.resize(start, n_candidates),
+        members=np.concatenate([start, np.zeros(n_candidates - len(start), np.intp)]),
         chosen=np.bincount(start, minlength=n_candidates) > 0,
         surplus=np.bincount(problem.classes[start], minlength=len(problem.floors)) - problem.floors,
         influence=influence,

@@ -61,7 +61,7 @@ def survey(space: Space, problem: Problem, references: Rows, n_jobs: int | None)
         return listed_by(part, np.arange(r), n)
 
     starts = range(0, n, step)
-    with threads(min(effective_n_jobs(n_jobs), len(starts))) as each:
+    with threads(effective_n_jobs(n_jobs) if len(starts) > 1 else 1) as each:
         parts = list(each(survey_from, starts))
     return Nearest(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
