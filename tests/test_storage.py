@@ -75,6 +75,13 @@ def test_an_unfitted_model_of_format_0_1_gets_the_defaults_of_later_parameters()
     assert model.fit(*blobs(60)).compression_ == 0.5
 
 
+def test_a_model_of_format_2_opens_whole():
+    stored, X, shares, attributes = pickle.loads((REFERENCE / "model-2.pickle").read_bytes())
+    model = pickle.loads(stored)
+    np.testing.assert_array_equal(model.predict_proba(X), shares)
+    np.testing.assert_equal({name: getattr(model, name) for name in attributes}, attributes)
+
+
 def test_a_newer_format_is_refused(monkeypatch):
     with monkeypatch.context() as later:
         later.setattr(storage, "FORMAT", storage.FORMAT + 1)
